@@ -1,0 +1,66 @@
+//! The one error type. Each variant says whose fault it is; each message says what to do.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in colabel that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a command failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The caller's files or settings are wrong.
+    #[error("{0}")]
+    Input(String),
+    /// A file or folder could not be read or written.
+    #[error("{}: {source}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The privacy rule forbids the request.
+    #[error("{0}")]
+    Privacy(String),
+    /// Both sites are sound, but their data or settings do not fit together.
+    #[error("the two sites are incompatible: {0}")]
+    Incompatible(String),
+    /// The key that answered is not the one this site trusts.
+    #[error("their key is not the one I trust: {0}")]
+    WrongKey(String),
+    /// The peer does not trust this site's key.
+    #[error("they do not trust my key: {0}")]
+    NotTrusted(String),
+    /// The peer knows this site, and declined the session.
+    #[error("the peer declined: {0}")]
+    Declined(String),
+    /// The peer sent something that the protocol forbids.
+    #[error("the peer broke the protocol: {0}")]
+    Misbehaved(String),
+    /// Nothing answered, or the connection was lost.
+    #[error("{0}")]
+    Network(String),
+    /// A numerical method or libtorch failed.
+    #[error("{0}")]
+    Compute(String),
+}
+
+impl Error {
+    /// A fault in the contents of the file at `path`.
+    pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+        Self::Input(format!("{}: {cause}", path.display()))
+    }
+}
+
+/// Attaches the path to an I/O error.
+pub trait At<T> {
+    /// Names the file or folder that the failed call was about.
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|source| Error::File { path: path.to_owned(), source })
+    }
+}
