@@ -1,0 +1,148 @@
+//! Reads a data file and its label files into one [`Dataset`].
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::parquet::{is_parquet, read_parquet, shards};
+use super::table::{Purpose, Table, read_text};
+use super::{Dataset, Decimal, roles, tensor};
+use crate::error::At;
+use crate::{Error, Result};
+
+/// How to read files whose columns have other names or conventions.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[command(next_help_heading = "Reading files")]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct ReadOptions {
+    /// The column of row ids [default: id]
+    #[arg(long, value_name = "NAME")]
+    pub id_column: Option<String>,
+    /// The column of labels [default: label]
+    #[arg(long, value_name = "NAME")]
+    pub label_column: Option<String>,
+    /// The column of groups, such as patients or tracks [default: group]
+    #[arg(long, value_name = "NAME")]
+    pub group_column: Option<String>,
+    /// Columns to leave out, separated by commas
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// Labels that mean "unlabelled" besides the empty one, such as NA or -1
+    #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub unlabelled: Option<Vec<String>>,
+    /// The decimal separator, for a table that leaves it in doubt
+    #[arg(long)]
+    pub decimal: Option<Decimal>,
+    /// Match feature columns with the peer's by position, not by name
+    #[arg(long)]
+    pub by_position: bool,
+    /// The array to read from a .npz or .safetensors file that holds several
+    #[arg(long, value_name = "NAME")]
+    pub array: Option<String>,
+    /// A name for the model that made the features; the peer's must be the same
+    #[arg(long, value_name = "NAME")]
+    pub extractor: Option<String>,
+}
+
+/// What `colabel embed` records beside a matrix.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Extractor {
+    /// The version of this format.
+    pub version: u32,
+    /// The model and its preprocessing.
+    pub fingerprint: String,
+    /// The folder of pictures.
+    pub folder: PathBuf,
+}
+
+impl Extractor {
+    /// The version that this release writes and reads.
+    pub const VERSION: u32 = 1;
+
+    /// Where the record for `matrix` lies.
+    pub fn beside(matrix: &Path) -> PathBuf {
+        matrix.with_extension("extractor.json")
+    }
+
+    fn read(matrix: &Path) -> Result<Option<Self>> {
+        let path = Self::beside(matrix);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let record: Self = serde_json::from_slice(&std::fs::read(&path).at(&path)?).map_err(|e| Error::in_file(&path, e))?;
+        if record.version != Self::VERSION {
+            return Err(Error::in_file(&path, format!("format {} needs a newer colabel", record.version)));
+        }
+        Ok(Some(record))
+    }
+}
+
+fn read_table(path: &Path, options: &ReadOptions, purpose: Purpose) -> Result<Table> {
+    if path.is_dir() {
+        let shards = shards(path)?;
+        if shards.is_empty() {
+            return Err(Error::in_file(path, "the folder holds no Parquet files"));
+        }
+        read_parquet(&shards, options, purpose)
+    } else if is_parquet(path) {
+        read_parquet(&[path.to_owned()], options, purpose)
+    } else {
+        read_text(path, options, purpose)
+    }
+}
+
+/// Reads `data`, a table or a matrix, and applies each of `label_files` in turn. A later label wins.
+pub fn read(data: &Path, label_files: &[PathBuf], options: &ReadOptions) -> Result<Dataset> {
+    let ending = data.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let array = options.array.as_deref();
+    let (mut heading, mut has_ids) = (Vec::new(), false);
+    let mut dataset = match ending.as_str() {
+        "npy" => Dataset::numbered(tensor::read_npy(data)?),
+        "npz" => Dataset::numbered(tensor::read_npz(data, array)?),
+        "safetensors" => Dataset::numbered(tensor::read_safetensors(data, array)?),
+        "xlsx" | "xls" | "ods" | "pt" | "pth" | "pkl" | "h5" | "h5ad" | "gz" | "zip" | "json" | "jsonl" => {
+            let cause = format!("colabel does not read .{ending} files; save it as CSV, Parquet or .npy");
+            return Err(Error::in_file(data, cause));
+        }
+        _ => {
+            let mut table = read_table(data, options, Purpose::Data)?;
+            (heading, has_ids) = (std::mem::take(&mut table.heading), table.ids.is_some());
+            from_table(table, options).map_err(|cause| Error::in_file(data, cause))?
+        }
+    };
+    if let Some(record) = Extractor::read(data)? {
+        (dataset.extractor, dataset.pictures) = (Some(record.fingerprint), Some(record.folder));
+    }
+    heading.extend(dataset.apply_files(label_files, !has_ids, options)?);
+    roles::check_chosen_names(options, &heading).and_then(|()| dataset.check()).map_err(|cause| Error::in_file(data, cause))?;
+    dataset.extractor = options.extractor.clone().or(dataset.extractor);
+    Ok(dataset)
+}
+
+fn from_table(mut table: Table, options: &ReadOptions) -> std::result::Result<Dataset, String> {
+    table.check_ids()?;
+    let (labels, columns) = (table.given_labels(options)?, table.settle_columns(options));
+    let numbered = Dataset::numbered(table.features.into());
+    let ids = table.ids.unwrap_or(numbered.ids);
+    Ok(Dataset { ids, labels, groups: table.groups, columns, notes: table.notes, ..numbered })
+}
+
+impl Dataset {
+    /// Applies label files that name rows by id. A later label wins.
+    pub fn with_labels(mut self, files: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+        self.apply_files(files, false, options)?;
+        Ok(self)
+    }
+
+    /// Returns the names of the files' columns.
+    fn apply_files(&mut self, files: &[PathBuf], lacks_ids: bool, options: &ReadOptions) -> Result<Vec<String>> {
+        let mut heading = Vec::new();
+        for (number, path) in files.iter().enumerate() {
+            let mut table = read_table(path, options, Purpose::Labels)?;
+            self.apply(&mut table, lacks_ids && number == 0, options).map_err(|cause| Error::in_file(path, cause))?;
+            self.notes.extend(table.notes.iter().map(|note| format!("{}: {note}", path.display())));
+            heading.append(&mut table.heading);
+        }
+        Ok(heading)
+    }
+}

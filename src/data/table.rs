@@ -1,0 +1,117 @@
+//! A table's columns, sorted into features and what is said about each row.
+
+use std::path::Path;
+
+use csv::StringRecord;
+
+use super::delimited::Sheet;
+use super::numbers::Numbers;
+use super::roles::{Header, Role};
+use super::{Columns, ReadOptions, within_limits};
+use crate::math::Matrix;
+use crate::names::{Key, natural_order};
+use crate::text::{from_spreadsheet, quoted};
+use crate::{Error, Result};
+
+/// A file is read either for its rows, or only for what it says about rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Data,
+    Labels,
+}
+
+/// The columns of one table. Each that is present has an entry for every row.
+#[derive(Default)]
+pub(super) struct Table {
+    /// Every column's name, as written.
+    pub heading: Vec<String>,
+    /// Each row's line in a text file, or its number from 0 in Parquet.
+    pub places: Vec<u64>,
+    pub place_word: &'static str,
+    pub ids: Option<Vec<String>>,
+    pub labels: Option<Vec<String>>,
+    pub groups: Option<Vec<String>>,
+    /// The `origin` column of a file that colabel wrote.
+    pub origins: Option<Vec<String>>,
+    pub features: Matrix,
+    /// The features' names, unless they are known by position only.
+    pub feature_names: Option<Vec<String>>,
+    pub notes: Vec<String>,
+}
+
+impl Table {
+    pub fn place(&self, row: usize) -> String {
+        format!("{} {}", self.place_word, self.places[row])
+    }
+
+    /// Each text column that `header` has, with the list that its values go to.
+    pub fn text_columns(&mut self, header: &Header, purpose: Purpose) -> Vec<(usize, &mut Vec<String>)> {
+        let origin = header.named("origin").filter(|_| purpose == Purpose::Labels && header.named("confidence").is_some());
+        [
+            (header.id_column(), &mut self.ids),
+            (header.column(Role::Label), &mut self.labels),
+            (header.column(Role::Group), &mut self.groups),
+            (origin, &mut self.origins),
+        ]
+        .into_iter()
+        .filter_map(|(column, values)| Some((column?, values.get_or_insert_default())))
+        .collect()
+    }
+
+    /// Drops columns that only count the rows, and sorts the rest by name.
+    pub fn settle_columns(&mut self, options: &ReadOptions) -> Option<Columns> {
+        let names = self.feature_names.take()?;
+        let counts_rows = |column: usize| {
+            let first = self.features[(0, column)];
+            let rising = |(row, values): (usize, &[f32])| values[column] == first + row as f32;
+            (first == 0.0 || first == 1.0) && self.features.iter().enumerate().all(rising)
+        };
+        let (counters, mut kept): (Vec<usize>, Vec<usize>) =
+            (0..names.len()).partition(|&column| self.features.rows() >= 8 && counts_rows(column));
+        self.notes.extend(counters.iter().map(|&c| format!("column {} only counts the rows, so it is no feature", quoted(&names[c]))));
+        let keys: Vec<String> = names.iter().map(|name| Key::of(name).as_str().to_owned()).collect();
+        if !options.by_position {
+            kept.sort_by_cached_key(|&column| natural_order(&keys[column]));
+        }
+        if !kept.iter().copied().eq(0..names.len()) {
+            self.features = Matrix::from_fn(self.features.rows(), kept.len(), |row, j| self.features[(row, kept[j])]);
+        }
+        let names: Vec<String> = kept.iter().map(|&column| keys[column].clone()).collect();
+        (!options.by_position).then(|| Columns { names, reordered: !kept.is_sorted() })
+    }
+}
+
+/// Reads a table with commas, semicolons or tabs.
+pub(super) fn read_text(path: &Path, options: &ReadOptions, purpose: Purpose) -> Result<Table> {
+    let mut sheet = Sheet::open(path, options)?;
+    let columns = if purpose == Purpose::Data { sheet.header.features() } else { Vec::new() };
+    let heading = sheet.header.names.clone();
+    let mut table = Table {
+        place_word: "line",
+        features: Matrix::zeros(0, columns.len()),
+        feature_names: sheet.has_names.then(|| columns.iter().map(|&column| heading[column].clone()).collect()),
+        ..Table::default()
+    };
+    if let Some(column) = columns.iter().find(|&&column| heading[column].is_empty()) {
+        return Err(Error::in_file(path, format!("column {} has no name; name it or remove it", column + 1)));
+    }
+    let (mut numbers, mut record) = (Numbers::new(options.decimal, sheet.delimiter), StringRecord::new());
+    let (mut places, mut features, mut row) = (Vec::new(), Matrix::zeros(0, columns.len()), Vec::new());
+    let mut texts = table.text_columns(&sheet.header, purpose);
+    let optional = usize::from(purpose == Purpose::Labels && sheet.header.roles.last() == Some(&Role::Label));
+    while let Some(line) = sheet.next(&mut record, optional)? {
+        within_limits(places.len() + 1, columns.len().max(1)).map_err(|error| Error::in_file(path, error))?;
+        places.push(line);
+        for (column, values) in &mut texts {
+            values.push(from_spreadsheet(record[*column].trim()).to_owned());
+        }
+        row.clear();
+        for &column in &columns {
+            let place = |cause| Error::in_file(path, format!("line {line}, column {}: {cause}", quoted(&heading[column])));
+            row.push(numbers.parse(record[column].trim(), line).map_err(place)?);
+        }
+        features.push(&row);
+    }
+    numbers.finish().map_err(|cause| Error::in_file(path, cause))?;
+    Ok(Table { heading, places, features, ..table })
+}

@@ -1,0 +1,104 @@
+//! A site's classes: how it spells each, and the name that the peer hears.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Deserialize;
+
+use super::Dataset;
+use crate::names::{Key, Label, UNKNOWN};
+use crate::text::{printable, quoted};
+use crate::{Error, Result, limits};
+
+/// How this site's class names meet the peer's.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[command(next_help_heading = "Class names")]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Naming {
+    /// The peer's name for one of my classes, as MINE=THEIRS; may be repeated
+    #[arg(long, value_name = "MINE=THEIRS")]
+    pub alias: Vec<String>,
+    /// A class whose name and mean never leave this site; may be repeated
+    #[arg(long, value_name = "CLASS")]
+    pub private: Vec<String>,
+}
+
+/// One class that this site has labelled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Class {
+    /// What matches it with the peer's class.
+    pub key: Key,
+    /// Its usual spelling in this site's files.
+    pub name: String,
+    /// Its name on the wire.
+    pub shared_name: String,
+    /// Whether this site keeps it to itself.
+    pub private: bool,
+}
+
+/// The classes among a data set's labels, sorted by key, and each row's label in those terms.
+#[derive(Clone, Debug)]
+pub struct Vocabulary {
+    /// The classes.
+    pub classes: Vec<Class>,
+    /// Each row's given label.
+    pub labels: Vec<Option<Label>>,
+    /// This site's spelling of each aliased class, labelled here or not.
+    pub spellings: BTreeMap<Key, String>,
+    /// The private classes, labelled here or not.
+    pub withheld: BTreeSet<Key>,
+}
+
+impl Vocabulary {
+    /// Gathers the classes of `dataset`.
+    pub fn new(dataset: &Dataset, naming: &Naming) -> Result<Self> {
+        let (mut aliases, mut spellings) = (HashMap::new(), BTreeMap::new());
+        for alias in &naming.alias {
+            let pair = alias.split_once('=').map(|(mine, theirs)| (mine.trim(), theirs.trim()));
+            let Some((mine, theirs)) = pair.filter(|(mine, theirs)| !mine.is_empty() && !theirs.is_empty()) else {
+                return Err(Error::Input(format!("the alias {} is not of the form MINE=THEIRS", quoted(alias))));
+            };
+            aliases.insert(Key::of(mine), theirs);
+            spellings.entry(Key::of(theirs)).or_insert(mine.to_owned());
+        }
+        let shared = |name: &str| printable(aliases.get(&Key::of(name)).copied().unwrap_or(name));
+        let withheld: BTreeSet<Key> = naming.private.iter().map(|name| Key::of(&shared(name))).collect();
+
+        let mut uses = BTreeMap::<&str, usize>::new();
+        dataset.labels.iter().flatten().for_each(|label| *uses.entry(label).or_default() += 1);
+        let mut by_use: Vec<(&str, usize)> = uses.into_iter().collect();
+        by_use.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let (mut classes, mut key_of) = (BTreeMap::new(), HashMap::new());
+        for (name, _) in by_use {
+            let (shared_name, key) = (shared(name), Key::of(&shared(name)));
+            limits::at_most(shared_name.len(), limits::NAME_BYTES, &format!("bytes in the label {}", quoted(name)))?;
+            if key.as_str().is_empty() {
+                return Err(Error::Input(format!("the label {} has no visible characters", quoted(name))));
+            }
+            if !key.is_unknown() {
+                let private = withheld.contains(&key);
+                classes.entry(key.clone()).or_insert(Class { key: key.clone(), name: name.to_owned(), shared_name, private });
+            }
+            key_of.insert(name, key);
+        }
+        limits::at_most(classes.len(), limits::CLASSES, "classes")?;
+        limits::at_most(classes.len() * dataset.features.dimension(), limits::MEAN_VALUES, "classes times features")?;
+        let classes: Vec<Class> = classes.into_values().collect();
+        // A slip in a private name would send the very class that it was meant to keep.
+        for key in withheld.iter().filter(|key| classes.iter().all(|class| class.key != **key)) {
+            if let Some(class) = classes.iter().find(|class| class.key.nearly(key)) {
+                let (private, near) = (quoted(key.as_str()), quoted(&class.name));
+                return Err(Error::Input(format!("no class is named {private}, so it cannot be private; is it {near}?")));
+            }
+        }
+        let label = |name: &String| {
+            classes.binary_search_by(|class| class.key.cmp(&key_of[name.as_str()])).map_or(Label::Unknown, Label::Class)
+        };
+        let labels = dataset.labels.iter().map(|name| name.as_ref().map(label)).collect();
+        Ok(Self { classes, labels, spellings, withheld })
+    }
+
+    /// This site's spelling of `label`.
+    pub fn name(&self, label: Label) -> &str {
+        label.class().map_or(UNKNOWN, |class| &self.classes[class].name)
+    }
+}

@@ -1,0 +1,103 @@
+//! Operations on slices of numbers.
+
+const LANES: usize = 16;
+
+/// Sums `term` over pairs, in independent lanes so that the compiler can use vector instructions.
+fn lane_sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f32>()
+}
+
+/// The inner product.
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    lane_sum(a, b, |a, b| a * b)
+}
+
+/// The squared Euclidean distance.
+pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
+    lane_sum(a, b, |a, b| (a - b) * (a - b))
+}
+
+/// The Euclidean length.
+pub fn norm(a: &[f32]) -> f32 {
+    dot(a, a).sqrt()
+}
+
+/// Adds `factor * other` to `target`.
+pub fn add_scaled(target: &mut [f32], factor: f32, other: &[f32]) {
+    target.iter_mut().zip(other).for_each(|(t, o)| *t += factor * o);
+}
+
+/// Multiplies every value by `factor`.
+pub fn scale(target: &mut [f32], factor: f32) {
+    target.iter_mut().for_each(|t| *t *= factor);
+}
+
+/// Scales to unit length. A zero vector stays zero.
+pub fn normalise(target: &mut [f32]) {
+    scale(target, 1.0 / norm(target).max(1e-12));
+}
+
+/// Scales to a sum of one. A zero vector stays zero.
+pub fn to_shares(target: &mut [f32]) {
+    scale(target, 1.0 / target.iter().sum::<f32>().max(1e-30));
+}
+
+/// The largest value, or minus infinity if there is none.
+pub fn max(values: &[f32]) -> f32 {
+    values.iter().fold(f32::NEG_INFINITY, |best, &v| if v > best { v } else { best })
+}
+
+/// The position of the first largest value.
+pub fn argmax(values: &[f32]) -> usize {
+    let best = max(values);
+    values.iter().position(|&v| v == best).unwrap_or(0)
+}
+
+/// The positions of the `k` largest values, largest first; the earlier position wins a tie.
+pub fn largest(values: &[f32], k: usize) -> Vec<usize> {
+    let by_value = |a: &usize, b: &usize| values[*b].total_cmp(&values[*a]).then(a.cmp(b));
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    if k < order.len() {
+        order.select_nth_unstable_by(k, by_value);
+        order.truncate(k);
+    }
+    order.sort_unstable_by(by_value);
+    order
+}
+
+/// Replaces `scores` by `softmax(scores / temperature)`.
+pub fn softmax(scores: &mut [f32], temperature: f32) {
+    let top = max(scores);
+    for score in scores.iter_mut() {
+        let logit = (*score - top) / temperature;
+        // Most terms are far below f32's precision, and `exp` is the dearest step of labelling.
+        *score = if logit > -14.0 { logit.exp() } else { 0.0 };
+    }
+    to_shares(scores);
+}
+
+/// Shannon entropy in nats.
+pub fn entropy(shares: &[f32]) -> f32 {
+    -shares.iter().filter(|&&p| p > 0.0).map(|p| p * p.ln()).sum::<f32>()
+}
+
+/// The value that a share `q` of the values lies below, if there are any.
+pub fn quantile(values: impl IntoIterator<Item = f32>, q: f32) -> Option<f32> {
+    let mut values: Vec<f32> = values.into_iter().collect();
+    values.sort_unstable_by(f32::total_cmp);
+    let place = q * values.len().checked_sub(1)? as f32;
+    let (low, high) = (values[place.floor() as usize], values[place.ceil() as usize]);
+    Some(low + (high - low) * place.fract())
+}
+
+/// The middle value, if there are any.
+pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
+    quantile(values, 0.5)
+}
