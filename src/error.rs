@@ -23,6 +23,9 @@ pub enum Error {
     /// The privacy rule forbids the request.
     #[error("{0}")]
     Privacy(String),
+    /// This site's policy forbids the session. The cause holds nothing about the data, and the peer is told it.
+    #[error("{0}")]
+    Forbidden(String),
     /// Both sites are sound, but their data or settings do not fit together.
     #[error("the two sites are incompatible: {0}")]
     Incompatible(String),
@@ -47,6 +50,23 @@ pub enum Error {
 }
 
 impl Error {
+    /// A word for the variant, for scripts.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Input(_) => "input",
+            Self::File { .. } => "file",
+            Self::Privacy(_) => "privacy",
+            Self::Forbidden(_) => "forbidden",
+            Self::Incompatible(_) => "incompatible",
+            Self::WrongKey(_) => "wrong-key",
+            Self::NotTrusted(_) => "not-trusted",
+            Self::Declined(_) => "declined",
+            Self::Misbehaved(_) => "misbehaved",
+            Self::Network(_) => "network",
+            Self::Compute(_) => "compute",
+        }
+    }
+
     /// A fault in the contents of the file at `path`.
     pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))

@@ -101,7 +101,9 @@ mod tests {
 
     #[test]
     fn case_spacing_and_unicode_form_do_not_matter() {
-        for (a, b) in [("T Cell", " t  cell"), ("Café", "CAFE\u{301}"), ("Straße", "STRASSE"), ("3", "3.0"), ("ｂｕｓ", "bus")] {
+        for (a, b) in
+            [("T Cell", " t  cell"), ("Café", "CAFE\u{301}"), ("Straße", "STRASSE"), ("3", "3.0"), ("ｂｕｓ", "bus")]
+        {
             assert_eq!(Key::of(a), Key::of(b));
         }
         for (a, b) in [("007", "7"), ("1.1", "1.10"), ("back_pack", "backpack"), ("1", "1.000")] {

@@ -24,7 +24,8 @@ struct Lines {
 
 impl Lines {
     fn open(path: &Path, delimiter: u8) -> Result<Self> {
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path).at(path)?);
+        let text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path).at(path)?);
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true);
         Ok(Self { path: path.to_owned(), reader: builder.from_reader(Box::new(text)) })
@@ -34,9 +35,10 @@ impl Lines {
     fn next(&mut self, record: &mut StringRecord, keep_empty: bool) -> Result<bool> {
         loop {
             let found = self.reader.read_record(record).map_err(|error| match error.kind() {
-                csv::ErrorKind::Utf8 { pos: Some(at), .. } => {
-                    Error::in_file(&self.path, format!("line {} is not UTF-8 text; save the file as CSV UTF-8", at.line()))
-                }
+                csv::ErrorKind::Utf8 { pos: Some(at), .. } => Error::in_file(
+                    &self.path,
+                    format!("line {} is not UTF-8 text; save the file as CSV UTF-8", at.line()),
+                ),
                 _ => Error::in_file(&self.path, error),
             })?;
             if !found || keep_empty || record.iter().any(|field| !field.trim().is_empty()) {
@@ -82,7 +84,8 @@ impl Top {
     fn lacks_header(&self) -> bool {
         let numbers = |line: &StringRecord| -> Vec<f64> { line.iter().filter_map(value_of).collect() };
         let first = numbers(&self.lines[self.header]);
-        let counts = first.first().is_some_and(|&n| n == 0.0 || n == 1.0) && first.windows(2).all(|w| w[1] == w[0] + 1.0);
+        let counts =
+            first.first().is_some_and(|&n| n == 0.0 || n == 1.0) && first.windows(2).all(|w| w[1] == w[0] + 1.0);
         let rises = |values: &[f64]| values.len() >= 8 && values.is_sorted_by(|a, b| a < b);
         let next_rises = self.lines.get(self.header + 1).is_some_and(|line| rises(&numbers(line)));
         !self.header_is_named && 2 * first.len() > self.width && !counts && (!rises(&first) || next_rises)
@@ -114,7 +117,8 @@ impl Sheet {
         } else if names.len() + 1 == top.width {
             let ends_empty = |line: &StringRecord| line.iter().next_back() == Some("");
             let rows = &top.lines[top.header + 1..];
-            let counts = |(i, line): (usize, &StringRecord)| line[0] == (i + 1).to_string() || value_of(&line[0]).is_none();
+            let counts =
+                |(i, line): (usize, &StringRecord)| line[0] == (i + 1).to_string() || value_of(&line[0]).is_none();
             if rows.iter().enumerate().all(counts) && !(top.header_is_named && rows.iter().all(ends_empty)) {
                 names.insert(0, String::new());
             }

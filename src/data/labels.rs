@@ -11,7 +11,9 @@ type Reading<T> = Result<T, String>;
 
 /// How R, pandas, SQL and spreadsheets write a missing value.
 pub(super) fn is_missing_marker(text: &str) -> bool {
-    ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"].iter().any(|marker| text.eq_ignore_ascii_case(marker))
+    ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"]
+        .iter()
+        .any(|marker| text.eq_ignore_ascii_case(marker))
 }
 
 impl Table {
@@ -46,10 +48,12 @@ impl Table {
             None if self.written_by_colabel() => Vec::new(),
             None => self.infer_missing_marker(&texts)?.into_iter().collect(),
         };
-        let is_machine = |row: usize| self.origins.as_ref().is_some_and(|origins| !origins[row].eq_ignore_ascii_case("given"));
+        let is_machine =
+            |row: usize| self.origins.as_ref().is_some_and(|origins| !origins[row].eq_ignore_ascii_case("given"));
         let unconfirmed = (0..texts.len()).filter(|&row| is_machine(row) && !texts[row].is_empty()).count();
         let given = |(row, &text): (usize, &&str)| {
-            (!text.is_empty() && !missing.iter().any(|marker| marker == text) && !is_machine(row)).then(|| text.to_owned())
+            (!text.is_empty() && !missing.iter().any(|marker| marker == text) && !is_machine(row))
+                .then(|| text.to_owned())
         };
         let labels = texts.iter().enumerate().map(given).collect();
         if unconfirmed > 0 {
@@ -66,7 +70,8 @@ impl Table {
         let marker = texts[row];
         let others: HashSet<&str> = texts.iter().copied().filter(|&text| text != marker).collect();
         let count = texts.iter().filter(|&&text| text == marker).count();
-        let is_a_sign = marker == "-1" && !others.is_empty() && others.iter().all(|text| ["0", "1", "+1"].contains(text));
+        let is_a_sign =
+            marker == "-1" && !others.is_empty() && others.iter().all(|text| ["0", "1", "+1"].contains(text));
         let may_be_a_class = is_a_sign || marker.eq_ignore_ascii_case("none");
         if 2 * count <= texts.len() || may_be_a_class || others.iter().any(|text| text.is_empty() || is_marker(text)) {
             return Err(format!(
@@ -84,7 +89,10 @@ impl Table {
 impl Dataset {
     /// Applies a labels file. With `may_name_rows`, one that has a line for every row gives the ids.
     pub(super) fn apply(&mut self, table: &mut Table, may_name_rows: bool, options: &ReadOptions) -> Reading<()> {
-        if table.labels.is_none() && table.groups.is_none() && !(may_name_rows && table.heading.len() == 1 && table.ids.is_some()) {
+        if table.labels.is_none()
+            && table.groups.is_none()
+            && !(may_name_rows && table.heading.len() == 1 && table.ids.is_some())
+        {
             return Err(format!(
                 "there is no label column among {}; add the header id,label or pass --label-column",
                 some_of(&table.heading, 8)
@@ -111,16 +119,24 @@ impl Dataset {
                 if may_name_rows && !table.written_by_colabel() && (lines > total || (lists_all && 2 * lines > total)) {
                     return Err(format!("{miscount}; list every row in order, or only the labelled rows by number"));
                 }
-                let advice = if may_name_rows { format!(" ({miscount}, so its ids must be row numbers from 0)") } else { String::new() };
+                let advice = if may_name_rows {
+                    format!(" ({miscount}, so its ids must be row numbers from 0)")
+                } else {
+                    String::new()
+                };
                 let row_of: HashMap<&str, usize> = self.ids.iter().map(String::as_str).zip(0..).collect();
                 let find = |(line, id): (usize, &String)| {
                     let row = row_of.get(id.as_str()).or(row_of.get(whole_number(id)));
-                    row.copied().ok_or_else(|| format!("{}: no row has the id {}{advice}", table.place(line), quoted(id)))
+                    row.copied()
+                        .ok_or_else(|| format!("{}: no row has the id {}{advice}", table.place(line), quoted(id)))
                 };
                 ids.iter().enumerate().map(find).collect::<Reading<_>>()?
             }
             None if table.heading.len() > known_columns => {
-                return Err(format!("there is no id column among {}; name it with --id-column", some_of(&table.heading, 8)));
+                return Err(format!(
+                    "there is no id column among {}; name it with --id-column",
+                    some_of(&table.heading, 8)
+                ));
             }
             None if lines == total => (0..total).collect(),
             None => return Err(format!("{miscount}, and no id column to say which is which")),

@@ -17,9 +17,9 @@ use std::path::PathBuf;
 pub use self::parquet::shards;
 pub use features::Features;
 pub use numbers::Decimal;
-pub use read::{Extractor, ReadOptions, read};
+pub use read::{Extractor, ReadOptions, read, read_each};
 pub use tensor::NpyWriter;
-pub use vocabulary::{Naming, Vocabulary};
+pub use vocabulary::{Class, Naming, Vocabulary};
 
 use crate::math::Matrix;
 use crate::text::quoted;
@@ -92,7 +92,10 @@ impl Dataset {
     pub fn group_numbers(&self) -> Vec<u32> {
         let Some(groups) = &self.groups else { return (0..self.rows() as u32).collect() };
         let mut first = HashMap::new();
-        (0..).zip(groups).map(|(row, name)| if name.is_empty() { row } else { *first.entry(name).or_insert(row) }).collect()
+        (0..)
+            .zip(groups)
+            .map(|(row, name)| if name.is_empty() { row } else { *first.entry(name).or_insert(row) })
+            .collect()
     }
 
     fn check(&self) -> std::result::Result<(), String> {

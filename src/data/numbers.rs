@@ -56,15 +56,19 @@ impl Numbers {
         };
         match parsed.map(|value| value as f32) {
             Some(value) if value.is_finite() => Ok(value),
-            Some(_) => Err(format!("{} is missing or not a finite 32-bit number; fill it in or drop the row", quoted(text))),
+            Some(_) => {
+                Err(format!("{} is missing or not a finite 32-bit number; fill it in or drop the row", quoted(text)))
+            }
             None if text.eq_ignore_ascii_case("true") => Ok(1.0),
             None if text.eq_ignore_ascii_case("false") => Ok(0.0),
-            None if text.is_empty() || super::labels::is_missing_marker(text) => {
-                Err(format!("the value is missing ({}); fill it in, drop the row, or --ignore the column", quoted(text)))
-            }
-            None if text.replace(['.', ','], "").parse::<i128>().is_ok() => {
-                Err(format!("{} has thousands separators; say which is which with --decimal point or comma", quoted(text)))
-            }
+            None if text.is_empty() || super::labels::is_missing_marker(text) => Err(format!(
+                "the value is missing ({}); fill it in, drop the row, or --ignore the column",
+                quoted(text)
+            )),
+            None if text.replace(['.', ','], "").parse::<i128>().is_ok() => Err(format!(
+                "{} has thousands separators; say which is which with --decimal point or comma",
+                quoted(text)
+            )),
             None => Err(format!(
                 "{} is not a number; leave the column out with --ignore, or name it with --id-column, \
                  --label-column or --group-column",
@@ -75,7 +79,8 @@ impl Numbers {
 
     fn parse_with(text: &str, decimal: char, thousands: char) -> Option<f64> {
         let whole = text.split(decimal).next()?;
-        let well_grouped = !text.contains(thousands) || (whole.contains(thousands) && could_group_thousands(whole, thousands));
+        let well_grouped =
+            !text.contains(thousands) || (whole.contains(thousands) && could_group_thousands(whole, thousands));
         well_grouped.then(|| text.replace(thousands, "").replace(decimal, ".").parse().ok())?
     }
 

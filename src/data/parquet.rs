@@ -24,7 +24,8 @@ type Reading<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The Parquet files in and below `folder`, in the order of their names. Markers such as `_SUCCESS` are skipped.
 pub fn shards(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '_']);
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '_']);
     let mut shards = Vec::new();
     for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
         let path = entry.map_err(|error| Error::in_file(folder, error))?.into_path();
@@ -94,8 +95,12 @@ fn read_shard(file: File, options: &ReadOptions, purpose: Purpose, table: &mut T
     table.heading.clone_from(&header.names);
     let kinds: Vec<&DataType> = schema.fields().iter().map(|field| field.data_type()).collect();
     let features = if purpose == Purpose::Data { feature_columns(&header, &kinds, table)? } else { Vec::new() };
-    within_limits(table.places.len() + usize::try_from(builder.metadata().file_metadata().num_rows())?, features.len().max(1))?;
-    let mut used: Vec<usize> = table.text_columns(&header, purpose).iter().map(|text| text.0).chain(features.clone()).collect();
+    within_limits(
+        table.places.len() + usize::try_from(builder.metadata().file_metadata().num_rows())?,
+        features.len().max(1),
+    )?;
+    let mut used: Vec<usize> =
+        table.text_columns(&header, purpose).iter().map(|text| text.0).chain(features.clone()).collect();
     used.sort_unstable();
     let mask = ProjectionMask::roots(builder.parquet_schema(), used.iter().copied());
     let in_batch = |column: usize| used.partition_point(|&other| other < column);

@@ -53,6 +53,8 @@ pub struct Extractor {
     pub fingerprint: String,
     /// The folder of pictures.
     pub folder: PathBuf,
+    /// The hashes of the files that were written, by which they may be replaced.
+    pub written: Vec<String>,
 }
 
 impl Extractor {
@@ -64,12 +66,14 @@ impl Extractor {
         matrix.with_extension("extractor.json")
     }
 
-    fn read(matrix: &Path) -> Result<Option<Self>> {
+    /// The record for `matrix`, if it has one.
+    pub fn read(matrix: &Path) -> Result<Option<Self>> {
         let path = Self::beside(matrix);
         if !path.exists() {
             return Ok(None);
         }
-        let record: Self = serde_json::from_slice(&std::fs::read(&path).at(&path)?).map_err(|e| Error::in_file(&path, e))?;
+        let record: Self =
+            serde_json::from_slice(&std::fs::read(&path).at(&path)?).map_err(|e| Error::in_file(&path, e))?;
         if record.version != Self::VERSION {
             return Err(Error::in_file(&path, format!("format {} needs a newer colabel", record.version)));
         }
@@ -114,9 +118,33 @@ pub fn read(data: &Path, label_files: &[PathBuf], options: &ReadOptions) -> Resu
         (dataset.extractor, dataset.pictures) = (Some(record.fingerprint), Some(record.folder));
     }
     heading.extend(dataset.apply_files(label_files, !has_ids, options)?);
-    roles::check_chosen_names(options, &heading).and_then(|()| dataset.check()).map_err(|cause| Error::in_file(data, cause))?;
+    roles::check_chosen_names(options, &heading)
+        .and_then(|()| dataset.check())
+        .map_err(|cause| Error::in_file(data, cause))?;
     dataset.extractor = options.extractor.clone().or(dataset.extractor);
     Ok(dataset)
+}
+
+/// Reads `shards` one at a time. Rows without ids are numbered on from one shard to the next.
+pub fn read_each(shards: &[PathBuf], options: &ReadOptions) -> impl Iterator<Item = Result<Dataset>> {
+    let mut rows = 0;
+    shards.iter().filter_map(move |shard| {
+        let mut read = || {
+            let mut table = read_table(shard, options, Purpose::Data)?;
+            let (first, heading) = (rows, std::mem::take(&mut table.heading));
+            rows += table.places.len();
+            if rows == first {
+                return Ok(None);
+            }
+            table.ids.get_or_insert_with(|| (first..rows).map(|row| row.to_string()).collect());
+            let dataset = roles::check_chosen_names(options, &heading).and_then(|()| from_table(table, options));
+            let checked = dataset.and_then(|dataset| {
+                dataset.check().map(|()| Dataset { extractor: options.extractor.clone(), ..dataset })
+            });
+            checked.map(Some).map_err(|cause| Error::in_file(shard, cause))
+        };
+        read().transpose()
+    })
 }
 
 fn from_table(mut table: Table, options: &ReadOptions) -> std::result::Result<Dataset, String> {

@@ -42,7 +42,9 @@ impl ReadOptions {
     /// Whether a line that holds `field` is likely to be the header.
     pub(super) fn names_a_column(&self, field: &str) -> bool {
         let key = Key::of(field);
-        self.named_roles().iter().any(|(_, chosen, usual)| key.as_str() == *usual || chosen.is_some_and(|c| Key::of(c) == key))
+        self.named_roles()
+            .iter()
+            .any(|(_, chosen, usual)| key.as_str() == *usual || chosen.is_some_and(|c| Key::of(c) == key))
     }
 }
 
@@ -55,7 +57,8 @@ impl Header {
             return Err(format!("two columns are named {}; rename one", quoted(&names[twice])));
         }
         let find = |name: &str| keys.iter().position(|key| *key == Key::of(name));
-        let index_or_feature = |(i, key): (usize, &Key)| if is_index(i, key.as_str()) { Role::Index } else { Role::Feature };
+        let index_or_feature =
+            |(i, key): (usize, &Key)| if is_index(i, key.as_str()) { Role::Index } else { Role::Feature };
         let mut roles: Vec<Role> = keys.iter().enumerate().map(index_or_feature).collect();
         for (_, _, usual) in options.named_roles() {
             find(usual).into_iter().for_each(|column| roles[column] = Role::Ignored);
@@ -92,7 +95,11 @@ pub(super) fn check_chosen_names(options: &ReadOptions, seen: &[String]) -> Resu
     let keys: HashSet<Key> = seen.iter().map(|name| Key::of(name)).collect();
     for (_, chosen, usual) in options.named_roles() {
         if let Some(name) = chosen.filter(|name| !keys.contains(&Key::of(name))) {
-            return Err(format!("--{usual}-column {}: there is no such column among {}", quoted(name), some_of(seen, 8)));
+            return Err(format!(
+                "--{usual}-column {}: there is no such column among {}",
+                quoted(name),
+                some_of(seen, 8)
+            ));
         }
     }
     Ok(())

@@ -46,7 +46,8 @@ impl Table {
 
     /// Each text column that `header` has, with the list that its values go to.
     pub fn text_columns(&mut self, header: &Header, purpose: Purpose) -> Vec<(usize, &mut Vec<String>)> {
-        let origin = header.named("origin").filter(|_| purpose == Purpose::Labels && header.named("confidence").is_some());
+        let origin =
+            header.named("origin").filter(|_| purpose == Purpose::Labels && header.named("confidence").is_some());
         [
             (header.id_column(), &mut self.ids),
             (header.column(Role::Label), &mut self.labels),
@@ -68,7 +69,9 @@ impl Table {
         };
         let (counters, mut kept): (Vec<usize>, Vec<usize>) =
             (0..names.len()).partition(|&column| self.features.rows() >= 8 && counts_rows(column));
-        self.notes.extend(counters.iter().map(|&c| format!("column {} only counts the rows, so it is no feature", quoted(&names[c]))));
+        self.notes.extend(
+            counters.iter().map(|&c| format!("column {} only counts the rows, so it is no feature", quoted(&names[c]))),
+        );
         let keys: Vec<String> = names.iter().map(|name| Key::of(name).as_str().to_owned()).collect();
         if !options.by_position {
             kept.sort_by_cached_key(|&column| natural_order(&keys[column]));
@@ -107,7 +110,8 @@ pub(super) fn read_text(path: &Path, options: &ReadOptions, purpose: Purpose) ->
         }
         row.clear();
         for &column in &columns {
-            let place = |cause| Error::in_file(path, format!("line {line}, column {}: {cause}", quoted(&heading[column])));
+            let place =
+                |cause| Error::in_file(path, format!("line {line}, column {}: {cause}", quoted(&heading[column])));
             row.push(numbers.parse(record[column].trim(), line).map_err(place)?);
         }
         features.push(&row);

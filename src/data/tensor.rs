@@ -25,9 +25,12 @@ fn map(path: &Path) -> Result<Storage> {
 }
 
 fn whole(storage: Storage, layout: Layout) -> Reading<Features> {
-    let (needed, held) = (layout.rows * layout.dimension * layout.element.bytes(), storage.bytes().len() - layout.offset);
+    let (needed, held) =
+        (layout.rows * layout.dimension * layout.element.bytes(), storage.bytes().len() - layout.offset);
     if held < needed {
-        return Err(format!("the file is cut short: its header promises {needed} bytes of numbers, and it holds {held}"));
+        return Err(format!(
+            "the file is cut short: its header promises {needed} bytes of numbers, and it holds {held}"
+        ));
     }
     Ok(Features { storage, layout })
 }
@@ -48,7 +51,8 @@ fn npy_header(reader: impl Read) -> Reading<NpyHeader> {
 }
 
 fn npy_layout(header: &NpyHeader, offset: usize) -> Reading<Layout> {
-    let not_numbers = || format!("the array holds {}, not numbers; save it with .astype('float32')", header.dtype().descr());
+    let not_numbers =
+        || format!("the array holds {}, not numbers; save it with .astype('float32')", header.dtype().descr());
     let DType::Plain(kind) = header.dtype() else { return Err(not_numbers()) };
     let element = match (kind.type_char(), kind.size_field() as usize) {
         (TypeChar::Float, bytes @ (2 | 4 | 8)) => Element::Float(bytes),
@@ -106,7 +110,8 @@ pub(super) fn read_npz(path: &Path, wanted: Option<&str>) -> Result<Features> {
 pub(super) fn read_safetensors(path: &Path, wanted: Option<&str>) -> Result<Features> {
     let storage = map(path)?;
     let layout = || -> Reading<Layout> {
-        let (header_bytes, metadata) = SafeTensors::read_metadata(storage.bytes()).map_err(|error| error.to_string())?;
+        let (header_bytes, metadata) =
+            SafeTensors::read_metadata(storage.bytes()).map_err(|error| error.to_string())?;
         let tensors = metadata.tensors();
         let name = choose(tensors.iter().map(|(name, info)| (name.clone(), info.shape.len())).collect(), wanted)?;
         let info = tensors[&name];

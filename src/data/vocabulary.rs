@@ -76,7 +76,12 @@ impl Vocabulary {
             }
             if !key.is_unknown() {
                 let private = withheld.contains(&key);
-                classes.entry(key.clone()).or_insert(Class { key: key.clone(), name: name.to_owned(), shared_name, private });
+                classes.entry(key.clone()).or_insert(Class {
+                    key: key.clone(),
+                    name: name.to_owned(),
+                    shared_name,
+                    private,
+                });
             }
             key_of.insert(name, key);
         }
@@ -87,7 +92,9 @@ impl Vocabulary {
         for key in withheld.iter().filter(|key| classes.iter().all(|class| class.key != **key)) {
             if let Some(class) = classes.iter().find(|class| class.key.nearly(key)) {
                 let (private, near) = (quoted(key.as_str()), quoted(&class.name));
-                return Err(Error::Input(format!("no class is named {private}, so it cannot be private; is it {near}?")));
+                return Err(Error::Input(format!(
+                    "no class is named {private}, so it cannot be private; is it {near}?"
+                )));
             }
         }
         let label = |name: &String| {

@@ -31,6 +31,27 @@ impl Neighbours {
         Self::search(points, points, k, |query, point| query != point)
     }
 
+    /// For each of `queries`, the `k` closest `points` by Euclidean distance, each with that distance squared.
+    pub fn by_distance(queries: &Matrix, points: &Matrix, k: usize) -> Vec<Vec<(usize, f32)>> {
+        // The closest point maximises `q·p - |p|²/2`, an inner product with one more coordinate.
+        let extend = |all: &Matrix, last: &dyn Fn(&[f32]) -> f32| {
+            Matrix::from_rows(all.cols() + 1, all.iter().map(|row| [row, &[last(row)]].concat()))
+        };
+        let near = Self::among(&extend(queries, &|_| 1.0), &extend(points, &|p| -0.5 * vector::dot(p, p)), k);
+        let measure =
+            |query, found: &Neighbour| (found.index, vector::squared_distance(query, points.row(found.index)));
+        queries
+            .iter()
+            .zip(&near.0)
+            .map(|(query, near)| near.iter().map(|found| measure(query, found)).collect())
+            .collect()
+    }
+
+    /// For each of `queries`, the closest of `points` and its squared distance.
+    pub fn closest(queries: &Matrix, points: &Matrix) -> Vec<Option<(usize, f32)>> {
+        Self::by_distance(queries, points, 1).into_iter().map(|near| near.first().copied()).collect()
+    }
+
     /// The `k` nearest `points` to each of `queries`, among the pairs that are `allowed`.
     pub fn search(queries: &Matrix, points: &Matrix, k: usize, allowed: impl Fn(usize, usize) -> bool + Sync) -> Self {
         let blocks = (0..queries.rows().div_ceil(BLOCK)).into_par_iter().flat_map_iter(|block| {

@@ -9,7 +9,7 @@ pub mod vector;
 
 pub use graph::{Neighbour, Neighbours, Walk};
 pub use matrix::Matrix;
-pub use spectral::{Eigen, orthonormal_rows, principal_axes, solve_positive};
+pub use spectral::{Eigen, Subspace, orthonormal_rows, solve_positive};
 
 use rand::SeedableRng;
 

@@ -2,6 +2,7 @@
 
 use faer::Side;
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use super::{Matrix, rng, vector};
 use crate::{Error, Result};
@@ -30,11 +31,15 @@ impl Eigen {
         })
     }
 
+    /// How many eigenvalues rounding has not swamped.
+    fn rank(&self) -> usize {
+        let floor = (1e-6 * vector::max(&self.values)).max(1e-12);
+        self.values.iter().take_while(|&&value| value > floor).count()
+    }
+
     /// The eigenvectors that rounding has not swamped, each multiplied by `factor` of its eigenvalue.
     pub fn scaled_vectors(&self, factor: impl Fn(f32) -> f32) -> Matrix {
-        let floor = (1e-6 * vector::max(&self.values)).max(1e-12);
-        let rank = self.values.iter().take_while(|&&value| value > floor).count();
-        Matrix::from_fn(rank, self.vectors.cols(), |i, j| self.vectors[(i, j)] * factor(self.values[i]))
+        Matrix::from_fn(self.rank(), self.vectors.cols(), |i, j| self.vectors[(i, j)] * factor(self.values[i]))
     }
 }
 
@@ -44,25 +49,74 @@ pub fn orthonormal_rows(rows: &Matrix) -> Result<Matrix> {
     Ok(Eigen::of(&rows.dots(&rows))?.scaled_vectors(|value| value.powf(-0.5)).times(&rows))
 }
 
-/// At most `rank` orthonormal rows along which `points` spread most about the origin, widest first.
-///
-/// Wide data goes through a randomised range finder, which costs a few products with `points`.
-pub fn principal_axes(points: &Matrix, rank: usize) -> Result<Matrix> {
-    let widest = |points: &Matrix| -> Result<Matrix> {
-        let axes = Eigen::of(&points.weighted_sums(points))?.scaled_vectors(|_| 1.0);
-        Ok(axes.select(0..rank.min(axes.rows())))
-    };
-    if points.cols() <= 2 * rank {
-        return widest(points);
+/// The directions in which points spread most about the origin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subspace {
+    /// Orthonormal rows, widest first.
+    pub axes: Matrix,
+    /// The points' mean square along each axis.
+    pub variances: Vec<f32>,
+}
+
+impl Subspace {
+    /// Each coordinate is divided by this power of its variance, so that a few wide axes do not decide alone.
+    const BALANCE: f32 = 0.2;
+
+    /// At most `rank` principal axes of `points`, and the points' coordinates on them.
+    ///
+    /// Wide data goes through a randomised range finder, which costs a few products with `points`.
+    pub fn fit(points: &Matrix, rank: usize) -> Result<(Self, Matrix)> {
+        let widest = |points: &Matrix| -> Result<(Matrix, Vec<f32>)> {
+            let eigen = Eigen::of(&points.weighted_sums(points).scaled(1.0 / points.rows() as f32))?;
+            // Points that do not vary at all still get one axis.
+            let kept = eigen.rank().clamp(1, rank);
+            Ok((eigen.vectors.select(0..kept), eigen.values[..kept].to_vec()))
+        };
+        let mut span = Matrix::default();
+        if points.cols() > 2 * rank {
+            let mixed = Matrix::gaussian(points.rows(), rank.min(points.rows()), &mut rng(0)).weighted_sums(points);
+            span = orthonormal_rows(&points.dots(&orthonormal_rows(&mixed)?).weighted_sums(points))?;
+        }
+        if span.rows() == 0 {
+            let (axes, variances) = widest(points)?;
+            let coordinates = points.dots(&axes);
+            return Ok((Self { axes, variances }, coordinates));
+        }
+        let in_span = points.dots(&span);
+        let (turn, variances) = widest(&in_span)?;
+        Ok((Self { axes: turn.times(&span), variances }, in_span.dots(&turn)))
     }
-    let mut span = if points.rows() <= rank {
-        points.clone()
-    } else {
-        Matrix::gaussian(points.rows(), rank, &mut rng(0)).weighted_sums(points)
-    };
-    span = orthonormal_rows(&span)?;
-    span = orthonormal_rows(&points.dots(&span).weighted_sums(points))?;
-    Ok(widest(&points.dots(&span))?.times(&span))
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.axes.rows()
+    }
+
+    /// The coordinates of `points` on the axes.
+    pub fn coordinates(&self, points: &Matrix) -> Matrix {
+        points.dots(&self.axes)
+    }
+
+    fn weights(&self) -> Vec<f32> {
+        let b = crate::knob::k("wh", Self::BALANCE);
+        self.variances.iter().map(|variance| (variance.max(0.0) + 1e-4).powf(-b)).collect()
+    }
+
+    /// The map of balanced points that matches `map` of coordinates.
+    pub fn rebalanced(&self, map: &Matrix) -> Matrix {
+        let weights = self.weights();
+        let m = crate::knob::k("rb", 1.0);
+        Matrix::from_fn(map.rows(), map.cols(), |i, j| map[(i, j)] * weights[j].powf(m) / weights[i])
+    }
+
+    /// Partly whitens `coordinates`, and scales each row to unit length.
+    pub fn balanced(&self, mut coordinates: Matrix) -> Matrix {
+        let weights = self.weights();
+        coordinates
+            .iter_mut()
+            .for_each(|row| row.iter_mut().zip(&weights).for_each(|(value, weight)| *value *= weight));
+        coordinates.normalised()
+    }
 }
 
 /// Solves `(matrix + ridge * I) x = right` for a positive semi-definite `matrix`.
@@ -84,7 +138,7 @@ mod tests {
         let mut points = Matrix::gaussian(200, 2, &mut rng(2)).times(&plane);
         points.add_scaled(0.01, &Matrix::gaussian(200, 50, &mut rng(3)));
         for rank in [4, 30] {
-            let axes = principal_axes(&points, rank).unwrap().select(0..2);
+            let axes = Subspace::fit(&points, rank).unwrap().0.axes.select(0..2);
             assert!(plane.dots(&axes).iter().all(|kept| vector::norm(kept) > 0.999));
         }
     }

@@ -24,6 +24,11 @@ pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     lane_sum(a, b, |a, b| (a - b) * (a - b))
 }
 
+/// The total by which `a` exceeds `b`, where it does.
+pub fn excess(a: &[f32], b: &[f32]) -> f32 {
+    lane_sum(a, b, |a, b| if a > b { a - b } else { 0.0 })
+}
+
 /// The Euclidean length.
 pub fn norm(a: &[f32]) -> f32 {
     dot(a, a).sqrt()

@@ -1,0 +1,94 @@
+//! Labels a set of points from their few given labels and a [`Lesson`].
+//!
+//! The points are cells during a session. After it, the same code labels the site's rows.
+
+use super::classify::Classifier;
+use super::identify::Identifier;
+use super::{Belief, Lesson, Settings};
+use crate::Result;
+use crate::math::{Matrix, Subspace};
+use crate::names::Label;
+
+/// Past this many classes, each is matched like an individual, which needs no table of points by classes.
+const MANY_CLASSES: usize = 500;
+
+/// The points to label.
+pub struct Points {
+    /// The subspace that they lie in.
+    pub subspace: Subspace,
+    /// Their coordinates in it.
+    pub coordinates: Matrix,
+    /// Their given labels.
+    pub given: Vec<Option<Label>>,
+    /// Numbers that are equal for points of one individual. They matter only with `--identities`.
+    pub tracks: Vec<u32>,
+    /// How many neighbours each is joined to.
+    pub neighbours: usize,
+    /// How many clusterings are averaged.
+    pub repeats: usize,
+}
+
+/// What the points are thought to be.
+pub struct Inference {
+    /// Each point's belief. That of a labelled point is what the other points say of it.
+    pub beliefs: Vec<Belief>,
+    /// The cluster that each point fell in.
+    pub clusters: Vec<usize>,
+    /// Each point with its noise smoothed away, as a unit vector.
+    pub smoothed: Matrix,
+    /// A new point that is less similar than this to all of them is unknown.
+    pub floor: f32,
+}
+
+enum Strategy {
+    Classes(Classifier),
+    Individuals(Identifier),
+}
+
+/// Holds the neighbour graph, which does not change from round to round.
+pub struct Labeller {
+    points: Points,
+    strategy: Strategy,
+    seed: u64,
+}
+
+impl Labeller {
+    /// The most points worth labelling together. The cost grows with their square.
+    pub fn capacity(classes: usize, settings: &Settings) -> usize {
+        if settings.identities || classes > MANY_CLASSES { 40_000 } else { (20 * classes).max(6000) }
+    }
+
+    /// Prepares to label `points` with `classes` classes.
+    pub fn new(points: Points, classes: usize, settings: &Settings) -> Self {
+        let strategy = if settings.identities || classes > MANY_CLASSES {
+            Strategy::Individuals(Identifier::new(&points))
+        } else {
+            Strategy::Classes(Classifier::new(&points))
+        };
+        Self { points, strategy, seed: settings.seed }
+    }
+
+    /// The points.
+    pub fn points(&self) -> &Points {
+        &self.points
+    }
+
+    /// Labels the points.
+    pub fn label(&self, lesson: &Lesson) -> Result<Inference> {
+        let hints = lesson.seen_in(&self.points.subspace);
+        if !hints.has_mean.contains(&true) && self.points.given.iter().flatten().all(|label| label.class().is_none()) {
+            let count = self.points.given.len();
+            let smoothed = self.points.subspace.balanced(self.points.coordinates.clone());
+            return Ok(Inference {
+                beliefs: vec![Belief::certain(Label::Unknown); count],
+                clusters: vec![0; count],
+                smoothed,
+                floor: 0.0,
+            });
+        }
+        match &self.strategy {
+            Strategy::Classes(classifier) => classifier.label(&self.points, &hints, self.seed),
+            Strategy::Individuals(identifier) => identifier.label(&self.points, &hints),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The method's settings. Both sites must use the same.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Settings as a user gives them. [`Method::check`] turns them into [`Settings`].
+#[derive(Clone, Debug, PartialEq, clap::Args, Serialize, Deserialize)]
+#[command(next_help_heading = "Method (both sites must agree)")]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Method {
+    /// Each class is one vehicle, animal or person. A mean that is sent is then a template of that individual
+    #[arg(long)]
+    pub identities: bool,
+    /// The fewest distinct rows in a cell [default: 3, or 1 with --identities]
+    #[arg(long, value_name = "K")]
+    pub min_cell: Option<usize>,
+    /// Rounds of pseudo-labelling and mapping
+    #[arg(long, default_value_t = Self::default().rounds, value_name = "N")]
+    pub rounds: usize,
+    /// Weight of aligning the class means (Dist_C in Eq. 9)
+    #[arg(long, default_value_t = Self::default().lambda_c, value_name = "W")]
+    pub lambda_c: f32,
+    /// Weight of aligning the overall means (Dist_M)
+    #[arg(long, default_value_t = Self::default().lambda_m, value_name = "W")]
+    pub lambda_m: f32,
+    /// Weight of tightening each class (G)
+    #[arg(long, default_value_t = Self::default().lambda_g, value_name = "W")]
+    pub lambda_g: f32,
+    /// Weight of separating known from unknown (U)
+    #[arg(long, default_value_t = Self::default().lambda_u, value_name = "W")]
+    pub lambda_u: f32,
+    /// The margin of U, as a share of a class's mean squared radius
+    #[arg(long, default_value_t = Self::default().margin, value_name = "M")]
+    pub margin: f32,
+    /// How hard the map is held near the identity, relative to the strength estimated from the data
+    #[arg(long, default_value_t = Self::default().pull, value_name = "W")]
+    pub pull: f32,
+    /// Exchange no unknown-neighbour distances
+    #[arg(long)]
+    pub no_distances: bool,
+    /// Keep uncertain pseudo-labels too (no Eq. 1)
+    #[arg(long)]
+    pub no_entropy_filter: bool,
+    /// The seed of every random choice
+    #[arg(long, default_value_t = Self::default().seed, value_name = "N")]
+    pub seed: u64,
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self {
+            identities: false,
+            min_cell: None,
+            rounds: crate::knob::k("rounds", 2.0) as usize,
+            lambda_c: 1.0,
+            lambda_m: 10.0,
+            lambda_g: crate::knob::k("lg", 1.0),
+            lambda_u: crate::knob::k("lu", 0.1),
+            margin: 0.5,
+            pull: crate::knob::k("pull", 1.0),
+            no_distances: crate::knob::k("nodist", 0.0) > 0.0,
+            no_entropy_filter: crate::knob::k("nofilter", 0.0) > 0.0,
+            seed: 0,
+        }
+    }
+}
+
+impl Method {
+    /// The smallest cell.
+    pub fn cell_size(&self) -> usize {
+        self.min_cell.unwrap_or(if self.identities { 1 } else { 3 })
+    }
+
+    /// Checks every setting's range.
+    pub fn check(self) -> Result<Settings> {
+        let within = |name: &str, value: f32, low: f32, high: f32| match (low..=high).contains(&value) {
+            true => Ok(()),
+            false => Err(Error::Input(format!("--{name} is {value}; it must be from {low} to {high}"))),
+        };
+        within("min-cell", self.cell_size() as f32, 1.0, 1000.0)?;
+        within("rounds", self.rounds as f32, 1.0, 20.0)?;
+        within("pull", self.pull, 0.01, 1e6)?;
+        let weights = [("lambda-c", self.lambda_c), ("lambda-m", self.lambda_m), ("lambda-g", self.lambda_g)];
+        for (name, value) in weights.into_iter().chain([("lambda-u", self.lambda_u), ("margin", self.margin)]) {
+            within(name, value, 0.0, 1000.0)?;
+        }
+        Ok(Settings(Self { min_cell: Some(self.cell_size()), ..self }))
+    }
+}
+
+/// A [`Method`] that has been checked.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Settings(Method);
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self(Method { min_cell: Some(Method::default().cell_size()), ..Method::default() })
+    }
+}
+
+impl std::ops::Deref for Settings {
+    type Target = Method;
+
+    fn deref(&self) -> &Method {
+        &self.0
+    }
+}

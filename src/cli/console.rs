@@ -1,0 +1,151 @@
+//! The terminal: results on standard output, and progress and errors on standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::error::At;
+use crate::progress::Progress;
+use crate::store::Output;
+use crate::text::printable;
+use crate::{Error, Result};
+
+/// In a log file, a phase is mentioned only once it has taken this long.
+const LONG: Duration = Duration::from_secs(2);
+
+pub(super) struct Console {
+    json: bool,
+    quiet: bool,
+    /// Hidden unless standard error is a terminal.
+    bar: ProgressBar,
+    last_line: std::sync::Mutex<std::time::Instant>,
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+fn tell(line: impl Display) {
+    writeln!(io::stderr(), "{line}").ok();
+}
+
+impl Console {
+    pub fn new(json: bool, quiet: bool) -> Self {
+        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
+        Self { json, quiet, bar, last_line: std::time::Instant::now().into() }
+    }
+
+    /// On Ctrl-C or SIGTERM, removes unfinished output and exits as shells expect.
+    pub fn stop_cleanly_on_interrupt(&self) -> Result<()> {
+        let listen = || -> io::Result<_> {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+            let _context = runtime.handle().enter();
+            Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, runtime))
+        };
+        let (mut interrupt, mut terminate, runtime) =
+            listen().map_err(|error| Error::Compute(format!("signals cannot be handled: {error}")))?;
+        let bar = self.bar.clone();
+        std::thread::spawn(move || {
+            let status = runtime.block_on(async {
+                tokio::select! { _ = interrupt.recv() => 130, _ = terminate.recv() => 143 }
+            });
+            let _nothing_may_finish = Output::discard_all();
+            bar.finish_and_clear();
+            tell("Interrupted. No partial output is left; the same command starts again or resumes.");
+            // Running exit handlers beside threads that still compute could crash them.
+            signal_hook::low_level::exit(status);
+        });
+        Ok(())
+    }
+
+    /// Lets `write` fill standard output. A reader that has gone, such as `head`, is no error.
+    pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.bar.finish_and_clear();
+        let mut out = BufWriter::new(io::stdout().lock());
+        match write(&mut out).and_then(|()| out.flush().at(Path::new("standard output"))) {
+            Err(Error::File { source, .. }) if source.kind() == ErrorKind::BrokenPipe => Ok(()),
+            other => other,
+        }
+    }
+
+    pub fn print(&self, text: impl Display) -> Result<()> {
+        self.stream(|out| write!(out, "{text}").at(Path::new("standard output")))
+    }
+
+    /// Prints what the user asked for, as text or as JSON.
+    pub fn answer_as(&self, text: impl Display, value: &impl Serialize) -> Result<()> {
+        let json = || serde_json::to_string_pretty(value).map_err(|error| Error::Compute(error.to_string()));
+        if self.json { self.print(json()? + "\n") } else { self.print(text) }
+    }
+
+    pub fn answer(&self, value: &(impl Display + Serialize)) -> Result<()> {
+        self.answer_as(value, value)
+    }
+
+    /// Prints a summary of work whose result is in files. `--quiet` drops its text.
+    pub fn summarise(&self, text: impl Display, value: &impl Serialize) -> Result<()> {
+        if self.quiet { self.answer_as("", value) } else { self.answer_as(text, value) }
+    }
+
+    /// Moves an output into place, and says where any edited files went.
+    pub fn finish(&self, output: Output) -> Result<()> {
+        for kept in output.finish()? {
+            self.bar.suspend(|| tell(printable(&format!("A file that you had edited is kept as {}", kept.display()))));
+        }
+        Ok(())
+    }
+
+    pub fn fail(&self, error: &Error) -> ExitCode {
+        self.bar.finish_and_clear();
+        tell(format!("error: {}", printable(&error.to_string())));
+        if self.json {
+            self.answer_as("", &serde_json::json!({"error": error.to_string(), "kind": error.kind()})).ok();
+        }
+        ExitCode::FAILURE
+    }
+
+    /// Where there is no bar, prints a line every so often.
+    fn log_if_slow(&self, line: impl FnOnce() -> String) {
+        if let Ok(mut last) = self.last_line.lock()
+            && !self.quiet
+            && self.bar.is_hidden()
+            && last.elapsed() >= LONG
+        {
+            tell(line());
+            *last = std::time::Instant::now();
+        }
+    }
+}
+
+impl Progress for Console {
+    fn phase(&self, name: &str) {
+        if self.bar.message() != name {
+            self.bar.set_style(style("{spinner} {msg} ({elapsed})"));
+            self.bar.set_message(name.to_owned());
+            self.bar.reset_elapsed();
+            if !self.bar.is_hidden() {
+                self.bar.enable_steady_tick(Duration::from_millis(120));
+            }
+            self.log_if_slow(|| name.to_owned());
+        }
+    }
+
+    fn advance(&self, done: usize, total: usize) {
+        self.bar.set_style(style("{spinner} {msg} {bar:30} {pos}/{len} ({elapsed})"));
+        self.bar.set_length(total as u64);
+        self.bar.set_position(done as u64);
+        self.log_if_slow(|| format!("{}: {done} of {total}", self.bar.message()));
+    }
+
+    fn notice(&self, text: &str) {
+        if !self.quiet {
+            self.bar.suspend(|| tell(printable(text)));
+        }
+    }
+}

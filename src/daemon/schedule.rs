@@ -1,0 +1,160 @@
+//! When each data set is due for a session with each peer. Time is passed in.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, Instant, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::DatasetConfig;
+
+const FIRST_DELAY: Duration = Duration::from_secs(1);
+
+/// A delay that doubles from a second, up to `most`, after each of `failures`.
+pub(super) fn back_off(failures: u32, most: Duration) -> Duration {
+    FIRST_DELAY.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(most)
+}
+
+/// Changes whenever a data set's files or settings do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Stamp(u64);
+
+impl Stamp {
+    pub fn of(dataset: &DatasetConfig) -> Self {
+        let mut hasher = DefaultHasher::new();
+        let mut settings = dataset.clone();
+        settings.peers.clear();
+        format!("{settings:?}").hash(&mut hasher);
+        let files = dataset
+            .inputs()
+            .flat_map(|input| walkdir::WalkDir::new(input).follow_links(true).sort_by_file_name())
+            .flatten();
+        for file in files.filter_map(|entry| std::fs::metadata(entry.path()).ok()) {
+            (file.ino(), file.len(), file.mtime(), file.mtime_nsec()).hash(&mut hasher);
+        }
+        Self(hasher.finish())
+    }
+}
+
+/// How one data set has fared with one peer.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// The sessions finished since the daemon started.
+    pub sessions: usize,
+    /// When the last one finished.
+    pub last_finished: Option<String>,
+    /// Why the last attempt failed, if it did.
+    pub last_error: Option<String>,
+}
+
+#[derive(Default)]
+struct Job {
+    /// The files that the last session used.
+    done: Option<Stamp>,
+    /// The peer has asked for a session.
+    woken: bool,
+    failures: u32,
+    not_before: Option<Instant>,
+    record: Record,
+}
+
+struct Watch {
+    stamp: Stamp,
+    changed: Instant,
+    settled: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Schedule {
+    files: BTreeMap<String, Watch>,
+    jobs: BTreeMap<(String, String), Job>,
+}
+
+impl Schedule {
+    fn job(&mut self, dataset: &str, peer: &str) -> &mut Job {
+        self.jobs.entry((dataset.to_owned(), peer.to_owned())).or_default()
+    }
+
+    /// Notes a data set's present stamp. A change that has settled ends any back-off, as it may be the cure.
+    pub fn observe(&mut self, dataset: &str, stamp: Stamp, now: Instant, settle: Duration) {
+        let watch = self.files.entry(dataset.to_owned()).or_insert(Watch { stamp, changed: now, settled: false });
+        if watch.stamp != stamp {
+            *watch = Watch { stamp, changed: now, settled: false };
+        } else if !watch.settled && now >= watch.changed + settle {
+            watch.settled = true;
+            self.jobs.iter_mut().filter(|((name, _), _)| name == dataset).for_each(|(_, job)| job.not_before = None);
+        }
+    }
+
+    /// The data set's stamp, unless its files may still be being written.
+    pub fn settled(&self, dataset: &str) -> Option<Stamp> {
+        self.files.get(dataset).filter(|watch| watch.settled).map(|watch| watch.stamp)
+    }
+
+    pub fn is_due(&mut self, dataset: &str, peer: &str, now: Instant) -> bool {
+        let (stamp, job) = (self.settled(dataset), self.job(dataset, peer));
+        stamp.is_some() && (job.woken || job.done != stamp) && job.not_before.is_none_or(|time| now >= time)
+    }
+
+    pub fn wake(&mut self, dataset: &str, peer: &str) {
+        let job = self.job(dataset, peer);
+        (job.woken, job.not_before) = (true, None);
+    }
+
+    /// A new connection ends the back-off of every data set with that peer.
+    pub fn connected(&mut self, peer: &str) {
+        self.jobs.iter_mut().filter(|((_, name), _)| name == peer).for_each(|(_, job)| job.not_before = None);
+    }
+
+    /// Waits longer each time before the next attempt.
+    pub fn postpone(&mut self, dataset: &str, peer: &str, now: Instant) {
+        let job = self.job(dataset, peer);
+        job.failures += 1;
+        job.not_before = Some(now + back_off(job.failures + 1, Duration::from_secs(3600)));
+    }
+
+    pub fn failed(&mut self, dataset: &str, peer: &str, cause: String, now: Instant) {
+        self.postpone(dataset, peer, now);
+        let job = self.job(dataset, peer);
+        (job.woken, job.record.last_error) = (false, Some(cause));
+    }
+
+    /// Whoever asked for the session, it leaves nothing due, so it causes no other. An outdated one has no `stamp`.
+    pub fn finished(&mut self, dataset: &str, peer: &str, stamp: Option<Stamp>) {
+        let job = self.job(dataset, peer);
+        let last_finished = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        *job = Job {
+            done: stamp,
+            record: Record { sessions: job.record.sessions + 1, last_finished, last_error: None },
+            ..Job::default()
+        };
+    }
+
+    pub fn record(&mut self, dataset: &str, peer: &str) -> Record {
+        self.job(dataset, peer).record.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_is_due_once_it_has_settled_and_a_failure_backs_off() {
+        let (mut schedule, start) = (Schedule::default(), Instant::now());
+        let due_at = |schedule: &mut Schedule, second: u64, stamp: u64| {
+            let now = start + Duration::from_secs(second);
+            schedule.observe("d", Stamp(stamp), now, Duration::from_secs(5));
+            schedule.is_due("d", "p", now)
+        };
+        let seen = [(0, 1), (4, 2), (8, 2), (9, 2)].map(|(second, stamp)| due_at(&mut schedule, second, stamp));
+        assert_eq!(seen, [false, false, false, true]);
+        schedule.failed("d", "p", "no".into(), start + Duration::from_secs(9));
+        assert_eq!([10, 11].map(|second| due_at(&mut schedule, second, 2)), [false, true]);
+        schedule.finished("d", "p", Some(Stamp(2)));
+        assert!(!due_at(&mut schedule, 100, 2));
+        schedule.wake("d", "p");
+        assert!(due_at(&mut schedule, 100, 2));
+    }
+}

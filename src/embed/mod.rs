@@ -1,0 +1,112 @@
+//! Pictures to features, through a pretrained backbone. It needs the `torch` feature; without it the entry points
+//! return an error that says how to get it.
+#![cfg_attr(not(feature = "torch"), allow(unused_variables))]
+
+#[cfg(feature = "torch")]
+mod checkpoint;
+#[cfg(feature = "torch")]
+mod dinov2;
+#[cfg(feature = "torch")]
+mod folder;
+#[cfg(feature = "torch")]
+mod picture;
+#[cfg(feature = "torch")]
+mod resnet;
+#[cfg(feature = "torch")]
+mod weights;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::math::Matrix;
+use crate::torch::{Device, with_torch};
+
+/// The network that turns a picture into a row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum Backbone {
+    /// DINOv2 ViT-S/14: its class token, 384 wide.
+    #[default]
+    #[value(name = "dinov2-small", alias = "dinov2")]
+    #[serde(rename = "dinov2-small")]
+    Dinov2Small,
+    /// ResNet-50 trained on ImageNet: its pooled last layer, 2048 wide.
+    #[value(name = "resnet50", alias = "resnet-50")]
+    #[serde(rename = "resnet50")]
+    Resnet50,
+}
+
+impl Backbone {
+    /// The name used on the command line and in fingerprints.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dinov2Small => "dinov2-small",
+            Self::Resnet50 => "resnet50",
+        }
+    }
+
+    /// The Hugging Face model that holds its weights.
+    pub fn repository(self) -> &'static str {
+        match self {
+            Self::Dinov2Small => "timm/vit_small_patch14_dinov2.lvd142m",
+            Self::Resnet50 => "timm/resnet50.tv_in1k",
+        }
+    }
+
+    /// The number of features for each picture.
+    pub fn dimension(self) -> usize {
+        match self {
+            Self::Dinov2Small => 384,
+            Self::Resnet50 => 2048,
+        }
+    }
+}
+
+/// Which network embeds the pictures.
+#[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EmbedSettings {
+    /// The network that turns pictures into features
+    #[arg(long, value_enum, default_value_t)]
+    pub backbone: Backbone,
+    /// A folder with the backbone's model.safetensors, instead of the download from Hugging Face
+    #[arg(long, value_name = "DIR")]
+    pub weights: Option<PathBuf>,
+}
+
+/// The readable pictures of a folder, in order of path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Embedded {
+    /// Each picture's path within the folder, with `/` between its parts.
+    pub ids: Vec<String>,
+    /// The top-level subfolder that holds each picture, if one does.
+    pub labels: Vec<Option<String>>,
+    /// One row for each picture.
+    pub features: Matrix,
+    /// The backbone, a hash of its weights and the preprocessing. Rows are comparable only where this is equal.
+    pub fingerprint: String,
+    /// The files that were left out, each with its reason.
+    pub unreadable: Vec<(PathBuf, String)>,
+    /// How many of the rows came from the checkpoint.
+    pub resumed: usize,
+}
+
+/// Embeds every picture under `folder`, hidden files aside, and calls `progress` with the files done and their total.
+///
+/// Rows are appended to the `checkpoint` file as they are made, and a later call computes only those that it lacks.
+/// The caller removes it once the result is stored.
+pub fn embed_folder(
+    folder: &Path,
+    settings: &EmbedSettings,
+    checkpoint: Option<&Path>,
+    device: Device,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Embedded> {
+    with_torch!(folder::embed(folder, settings, checkpoint, device.into(), progress))
+}
+
+/// A JPEG of the picture at `path`, upright and at most 128 pixels a side.
+pub fn thumbnail(path: &Path) -> Result<Vec<u8>> {
+    with_torch!(picture::thumbnail(path).map_err(|cause| crate::Error::in_file(path, cause)))
+}

@@ -1,0 +1,155 @@
+//! The papers' protocols, on two data sets whose labels are all known. The truth only splits and scores.
+
+mod collaboration;
+mod published;
+mod score;
+mod source_free;
+mod split;
+mod svm;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub use score::Scores;
+pub use split::{Split, SplitOptions, SplitSite, Truth};
+
+use crate::progress::Progress;
+use crate::site::Options;
+use crate::torch::DeviceChoice;
+use crate::{Error, Result};
+
+/// Which experiment to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    /// CDA's section 4.1: a third of the known classes is labelled at each site alone, and a third at both
+    #[default]
+    Classification,
+    /// CDA's section 4.2: the same with individuals, one label each
+    #[value(alias = "re-identification")]
+    Reid,
+    /// GLC: source and target each have classes that the other lacks
+    Opda,
+    /// GLC: the target has classes that the source lacks
+    Osda,
+    /// GLC: the source has classes that the target lacks
+    Pda,
+    /// GLC: both have the same classes
+    Closed,
+}
+
+/// An experiment.
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Experiment")]
+pub struct Experiment {
+    /// The protocol [default: classification, or reid with --identities]
+    #[arg(long, value_enum)]
+    pub protocol: Option<Protocol>,
+    /// How many random splits to average over
+    #[arg(long, default_value_t = 5, value_name = "N")]
+    pub seeds: u64,
+    /// The first split's seed
+    #[arg(long, default_value_t, value_name = "N")]
+    pub first_seed: u64,
+    /// Also run the method with each part left out
+    #[arg(long)]
+    pub ablations: bool,
+    /// Leave out CDA as published, which is by far the slowest
+    #[arg(long)]
+    pub no_published: bool,
+    /// How the labels are hidden.
+    #[command(flatten)]
+    pub split: SplitOptions,
+}
+
+/// A measure's mean and standard deviation over seeds, in percent.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Figure {
+    /// The measure's name.
+    pub measure: &'static str,
+    /// The mean.
+    pub mean: f32,
+    /// The sample standard deviation.
+    pub deviation: f32,
+}
+
+/// One method's figures.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Line {
+    /// The method.
+    pub method: String,
+    /// Its figures.
+    pub figures: Vec<Figure>,
+}
+
+/// An experiment's result.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// The protocol.
+    pub protocol: Protocol,
+    /// The number of splits.
+    pub seeds: u64,
+    /// The methods.
+    pub methods: Vec<Line>,
+}
+
+/// What one method scored at each site of one split.
+type Trial = (String, [Scores; 2]);
+
+impl Experiment {
+    /// Runs every method on every split of `pair`.
+    pub fn run(
+        &self,
+        pair: &Truth,
+        options: &Options,
+        device: DeviceChoice,
+        progress: &dyn Progress,
+    ) -> Result<Evaluation> {
+        let protocol = self.protocol.unwrap_or(if options.settings.identities {
+            Protocol::Reid
+        } else {
+            Protocol::Classification
+        });
+        if !(1..=1000).contains(&self.seeds) {
+            return Err(Error::Input("--seeds must be from 1 to 1000".into()));
+        }
+        progress.phase("Evaluating");
+        let mut trials: Vec<Vec<Trial>> = Vec::new();
+        for number in 0..self.seeds {
+            progress.advance(number as usize, self.seeds as usize);
+            let seed = self.first_seed.wrapping_add(number);
+            trials.push(match protocol {
+                Protocol::Classification | Protocol::Reid => {
+                    collaboration::trial(self, pair, protocol == Protocol::Reid, options, seed)?
+                }
+                shift => source_free::trial(self, pair, shift, device.open()?, seed)?,
+            });
+        }
+        let line = |(method, (name, _)): (usize, &Trial)| {
+            let by_seed: Vec<&[Scores; 2]> = trials.iter().map(|trial| &trial[method].1).collect();
+            Line { method: name.clone(), figures: score::figures(&by_seed) }
+        };
+        Ok(Evaluation { protocol, seeds: self.seeds, methods: trials[0].iter().enumerate().map(line).collect() })
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "Percent on the unlabelled rows of both sites: mean ± deviation over {} seeds", self.seeds)?;
+        let width = self.methods.iter().map(|line| line.method.chars().count()).max().unwrap_or(0);
+        write!(out, "{:width$}", "")?;
+        self.methods
+            .iter()
+            .take(1)
+            .flat_map(|line| &line.figures)
+            .try_for_each(|figure| write!(out, "{:>14}", figure.measure))?;
+        for line in &self.methods {
+            write!(out, "\n{:width$}", line.method)?;
+            line.figures.iter().try_for_each(|figure| {
+                write!(out, "{:>14}", format!("{:.1} ± {:.1}", figure.mean, figure.deviation))
+            })?;
+        }
+        writeln!(out)
+    }
+}

@@ -1,0 +1,42 @@
+//! Hands CDA's aligned features to GLC.
+
+use crate::Result;
+use crate::cda::{Belief, Lesson, Points};
+use crate::glc::{self, Aligned};
+use crate::limits::at_most;
+use crate::math::Matrix;
+use crate::names::Label;
+use crate::torch::Device;
+
+/// GLC clusters the rows once for every class.
+const MOST_CLASSES: usize = 500;
+
+/// New beliefs about the unlabelled `points`. The peer has means of the `taught` classes.
+pub(super) fn refine(
+    points: &Points,
+    beliefs: &[Belief],
+    lesson: &Lesson,
+    taught: &[usize],
+    device: Device,
+) -> Result<Vec<Belief>> {
+    let (subspace, classes) = (&points.subspace, lesson.peer_means.rows());
+    at_most(classes, MOST_CLASSES, "classes for GLC")?;
+    let warp = lesson.map.within(subspace);
+    let align = |coordinates: &Matrix| subspace.balanced(coordinates.times(&warp));
+    let probability = |point: usize, column| {
+        let label = Label::from_column(column, classes);
+        points.given[point].map_or_else(|| beliefs[point].score(label), |given| f32::from(given == label))
+    };
+    let aligned = Aligned {
+        rows: &align(&points.coordinates),
+        probabilities: &Matrix::from_fn(beliefs.len(), classes + 1, probability),
+        given: &points.given.iter().map(Option::is_some).collect::<Vec<_>>(),
+        peer_means: &align(&subspace.coordinates(&lesson.peer_means.select(taught.iter().copied()))),
+        peer_classes: taught,
+    };
+    let refined = glc::refine(&aligned, device)?;
+    let belief = |point: usize| {
+        if aligned.given[point] { beliefs[point].clone() } else { Belief::from_dense(refined.row(point)) }
+    };
+    Ok((0..beliefs.len()).map(belief).collect())
+}

@@ -1,0 +1,51 @@
+//! Which rows are most worth a person's time.
+
+use crate::cda::Belief;
+use crate::knob::k;
+use crate::math::{Matrix, vector};
+use crate::names::Label;
+
+/// The most rows of each kind in the list.
+const LENGTH: usize = 500;
+/// The most doubtful rows, which are compared with each other.
+const POOL: usize = 800;
+/// Rows less similar than this say nothing about each other.
+const ALIKE: f32 = 0.4;
+
+pub(super) fn is_suspect(belief: &Belief, given: Option<Label>) -> bool {
+    given.is_some_and(|label| belief.score(label) < 0.1 && belief.best().score > 0.7)
+}
+
+/// First the given labels that look wrong. Then, one by one, the row whose answer would settle the most doubt that
+/// earlier answers have not: the middle of a doubtful cluster comes before a lone odd row, and one from each
+/// cluster before a second from any. `points` are those of the `sample`.
+pub(super) fn order(beliefs: &[Belief], given: &[Option<Label>], sample: &[u32], points: &Matrix) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..given.len()).filter(|&row| is_suspect(&beliefs[row], given[row])).collect();
+    order.sort_by(|&a, &b| beliefs[b].best().score.total_cmp(&beliefs[a].best().score));
+    order.truncate(LENGTH);
+
+    let doubt =
+        |&row: &u32| if given[row as usize].is_some() { -1.0 } else { 1.0 - beliefs[row as usize].best().score };
+    let doubts: Vec<f32> = sample.iter().map(doubt).collect();
+    let pool: Vec<usize> = vector::largest(&doubts, POOL).into_iter().filter(|&point| doubts[point] >= 0.0).collect();
+    let own: Vec<f32> = pool.iter().map(|&point| doubts[point] + 1e-6).collect();
+    let pooled = points.select(pool.iter().copied());
+    let mut reach = pooled.dots(&pooled);
+    let alike = k("alike", ALIKE);
+    reach.values_mut().iter_mut().for_each(|cosine| *cosine = ((*cosine - alike) / (1.0 - alike)).clamp(0.0, 1.0));
+    // A gain can only fall, so a stale one is an upper bound and few need working out again.
+    let (mut open, mut gains) = (own.clone(), vec![f32::MAX; pool.len()]);
+    for _ in 0..LENGTH.min(pool.len()) {
+        let best = loop {
+            let best = vector::argmax(&gains);
+            gains[best] = own[best] * vector::dot(reach.row(best), &open);
+            if gains[best] >= vector::max(&gains) {
+                break best;
+            }
+        };
+        open.iter_mut().zip(reach.row(best)).for_each(|(open, reach)| *open *= 1.0 - reach);
+        gains[best] = -1.0;
+        order.push(sample[pool[best]] as usize);
+    }
+    order
+}

@@ -1,0 +1,156 @@
+//! TLS 1.3 in which each side pins the other's key. Names, dates and authorities play no part.
+
+use std::collections::HashSet;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{CryptoProvider, ring, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, SignatureScheme};
+
+use crate::store::{Fingerprint, Identity};
+use crate::{Error, Result};
+
+/// The name in every certificate, so that a stranger who knocks does not learn the site's.
+pub(super) const SERVER_NAME: &str = "colabel";
+
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, which docs/privacy.md states, but it builds anywhere"
+)]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(ring::default_provider())
+}
+
+pub(super) fn broken(error: impl std::fmt::Display) -> Error {
+    Error::Compute(format!("TLS could not be set up: {error}"))
+}
+
+/// A certificate, and the key that signs handshakes for it.
+#[derive(Clone)]
+pub struct Credentials(pub Arc<CertifiedKey>);
+
+impl Credentials {
+    /// A self-signed certificate for the site's key.
+    pub fn of(identity: &Identity) -> Result<Self> {
+        let certificate = rcgen::CertificateParams::new([SERVER_NAME.to_owned()])
+            .and_then(|params| params.self_signed(&identity.key));
+        let key =
+            ring::sign::any_eddsa_type(&PrivatePkcs8KeyDer::from(identity.key.serialize_der())).map_err(broken)?;
+        Ok(Self(Arc::new(CertifiedKey::new(vec![certificate.map_err(broken)?.into()], key))))
+    }
+
+    pub(super) fn server(&self, trusted: Trusted, protocols: Vec<Vec<u8>>) -> Result<rustls::ServerConfig> {
+        let mut config = rustls::ServerConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[&rustls::version::TLS13])
+            .map_err(broken)?
+            .with_client_cert_verifier(Arc::new(trusted))
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(self.0.clone())));
+        // A resumed session would skip the check of a key that has been revoked since.
+        config.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
+        config.send_tls13_tickets = 0;
+        config.alpn_protocols = protocols;
+        Ok(config)
+    }
+
+    pub(super) fn client(&self, expected: Fingerprint, protocol: Vec<u8>) -> Result<rustls::ClientConfig> {
+        let mut config = rustls::ClientConfig::builder_with_provider(provider())
+            .with_protocol_versions(&[&rustls::version::TLS13])
+            .map_err(broken)?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(Trusted::new([expected])))
+            .with_client_cert_resolver(Arc::new(SingleCertAndKey::from(self.0.clone())));
+        config.resumption = rustls::client::Resumption::disabled();
+        config.alpn_protocols = vec![protocol];
+        Ok(config)
+    }
+}
+
+pub(super) fn fingerprint(certificate: &CertificateDer) -> Option<Fingerprint> {
+    Some(Fingerprint::of(&webpki::EndEntityCert::try_from(certificate).ok()?.subject_public_key_info()))
+}
+
+/// The keys that may complete a handshake. Clones share one set, so a change takes effect at once.
+#[derive(Clone, Debug, Default)]
+pub struct Trusted(Arc<RwLock<HashSet<Fingerprint>>>);
+
+type Verdict<T> = std::result::Result<T, rustls::Error>;
+
+impl Trusted {
+    /// Trusts `keys`.
+    pub fn new(keys: impl IntoIterator<Item = Fingerprint>) -> Self {
+        Self(Arc::new(RwLock::new(keys.into_iter().collect())))
+    }
+
+    /// Trusts `keys` from now on, and no others.
+    pub fn set(&self, keys: impl IntoIterator<Item = Fingerprint>) {
+        *self.0.write().unwrap_or_else(PoisonError::into_inner) = keys.into_iter().collect();
+    }
+
+    fn check(&self, certificate: &CertificateDer) -> Verdict<()> {
+        let keys = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let is_trusted = fingerprint(certificate).is_some_and(|key| keys.contains(&key));
+        is_trusted.then_some(()).ok_or(CertificateError::ApplicationVerificationFailure.into())
+    }
+}
+
+/// A certificate is public. Only the handshake's signature shows that its sender holds the private key.
+macro_rules! verify_signatures {
+    () => {
+        fn verify_tls12_signature(
+            &self,
+            _: &[u8],
+            _: &CertificateDer,
+            _: &DigitallySignedStruct,
+        ) -> Verdict<HandshakeSignatureValid> {
+            Err(rustls::PeerIncompatible::Tls12NotOffered.into())
+        }
+
+        fn verify_tls13_signature(
+            &self,
+            message: &[u8],
+            certificate: &CertificateDer,
+            signature: &DigitallySignedStruct,
+        ) -> Verdict<HandshakeSignatureValid> {
+            verify_tls13_signature(message, certificate, signature, &provider().signature_verification_algorithms)
+        }
+
+        fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+            vec![SignatureScheme::ED25519]
+        }
+    };
+}
+
+impl ServerCertVerifier for Trusted {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Verdict<ServerCertVerified> {
+        self.check(certificate).map(|()| ServerCertVerified::assertion())
+    }
+
+    verify_signatures!();
+}
+
+impl ClientCertVerifier for Trusted {
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &[]
+    }
+
+    fn verify_client_cert(
+        &self,
+        certificate: &CertificateDer,
+        _: &[CertificateDer],
+        _: UnixTime,
+    ) -> Verdict<ClientCertVerified> {
+        self.check(certificate).map(|()| ClientCertVerified::assertion())
+    }
+
+    verify_signatures!();
+}

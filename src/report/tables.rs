@@ -1,0 +1,229 @@
+//! The tables in an output folder: labels, the review list, and candidates.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Float32Array, RecordBatch, StringArray};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use super::OutputOptions;
+use crate::cda::{Belief, Candidate};
+use crate::error::At;
+use crate::label::LabelledBy;
+use crate::names::Label;
+use crate::site::Finished;
+use crate::store::Output;
+use crate::text::to_spreadsheet;
+use crate::{Error, Result};
+
+/// The individuals listed for each row.
+const CANDIDATES: usize = 5;
+
+/// Where a row's label came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A person gave it.
+    Given,
+    /// It was inferred.
+    Inferred,
+    /// It was inferred, and only the peer had labelled its class.
+    Peer,
+    /// There is none, as the confidence was below the user's minimum.
+    Doubtful,
+}
+
+impl Origin {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Given => "given",
+            Self::Inferred => "inferred",
+            Self::Peer => "peer",
+            Self::Doubtful => "doubtful",
+        }
+    }
+}
+
+/// One line of `labels.csv`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict<'a> {
+    /// The row's id.
+    pub id: &'a str,
+    /// Its label, which is empty if it is doubtful.
+    pub label: &'a str,
+    /// The chance that the label is right.
+    pub confidence: f32,
+    /// Where it came from.
+    pub origin: Origin,
+}
+
+impl<'a> Verdict<'a> {
+    /// A label that a person gave.
+    pub fn given(id: &'a str, label: &'a str) -> Self {
+        Self { id, label, confidence: 1.0, origin: Origin::Given }
+    }
+
+    /// An inferred label, which is left out if its confidence is below `least`.
+    pub fn inferred(id: &'a str, label: &'a str, confidence: f32, least: f32) -> Self {
+        // The confidence is compared as it is written.
+        let confidence = (confidence * 1000.0).round() / 1000.0;
+        let (label, origin) = if confidence < least { ("", Origin::Doubtful) } else { (label, Origin::Inferred) };
+        Self { id, label, confidence, origin }
+    }
+}
+
+impl Finished<'_> {
+    /// The row's line in `labels.csv`, if labels less confident than `least` are left out.
+    pub fn verdict(&self, row: usize, least: f32) -> Verdict<'_> {
+        let (dataset, labelling) = (self.site.dataset, &self.labelling);
+        if let Some(label) = &dataset.labels[row] {
+            return Verdict::given(&dataset.ids[row], label);
+        }
+        let Candidate { label, score } = labelling.beliefs[row].best();
+        let verdict = Verdict::inferred(&dataset.ids[row], labelling.name(label), score, least);
+        let from_peer = label.class().is_some_and(|class| labelling.classes[class].labelled_by == LabelledBy::Peer);
+        if from_peer && verdict.origin == Origin::Inferred {
+            Verdict { origin: Origin::Peer, ..verdict }
+        } else {
+            verdict
+        }
+    }
+}
+
+fn write_line<'a>(table: &mut csv::Writer<impl Write>, fields: impl IntoIterator<Item = &'a str>) -> io::Result<()> {
+    fields.into_iter().try_for_each(|field| table.write_field(to_spreadsheet(field).as_bytes()))?;
+    Ok(table.write_record(None::<&[u8]>)?)
+}
+
+/// Writes `labels.csv`, and if asked `labels.parquet` and `candidates.csv`, a batch of rows at a time.
+pub struct VerdictWriter {
+    folder: PathBuf,
+    labels: csv::Writer<File>,
+    parquet: Option<ArrowWriter<File>>,
+    candidates: Option<csv::Writer<File>>,
+}
+
+fn batch(verdicts: &[Verdict]) -> std::result::Result<RecordBatch, arrow_schema::ArrowError> {
+    let labels = verdicts.iter().map(|verdict| Some(verdict.label).filter(|label| !label.is_empty()));
+    RecordBatch::try_from_iter_with_nullable([
+        ("id", Arc::new(StringArray::from_iter_values(verdicts.iter().map(|verdict| verdict.id))) as ArrayRef, false),
+        ("label", Arc::new(labels.collect::<StringArray>()), true),
+        (
+            "confidence",
+            Arc::new(Float32Array::from_iter_values(verdicts.iter().map(|verdict| verdict.confidence))),
+            false,
+        ),
+        (
+            "origin",
+            Arc::new(StringArray::from_iter_values(verdicts.iter().map(|verdict| verdict.origin.name()))),
+            false,
+        ),
+    ])
+}
+
+impl VerdictWriter {
+    /// Starts the tables in `subfolder` of `output`.
+    pub fn begin(output: &Output, subfolder: &str, options: &OutputOptions, identities: bool) -> Result<Self> {
+        let folder = output.folder().join(subfolder);
+        let begin = || -> io::Result<Self> {
+            std::fs::create_dir_all(&folder)?;
+            let table = |name: &str, header: &[String]| -> io::Result<csv::Writer<File>> {
+                let mut table = csv::Writer::from_writer(File::create(folder.join(name))?);
+                table.write_record(header)?;
+                Ok(table)
+            };
+            let ranks = (1..=CANDIDATES).flat_map(|rank| [format!("candidate_{rank}"), format!("score_{rank}")]);
+            let parquet = || {
+                let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+                let schema = batch(&[]).map_err(io::Error::other)?.schema();
+                ArrowWriter::try_new(File::create(folder.join("labels.parquet"))?, schema, Some(properties))
+                    .map_err(io::Error::other)
+            };
+            Ok(Self {
+                labels: table("labels.csv", &["id", "label", "confidence", "origin"].map(String::from))?,
+                parquet: options.parquet.then(parquet).transpose()?,
+                candidates: identities
+                    .then(|| table("candidates.csv", &["id".into()].into_iter().chain(ranks).collect::<Vec<_>>()))
+                    .transpose()?,
+                folder: folder.clone(),
+            })
+        };
+        begin().at(&folder)
+    }
+
+    /// Adds rows to the labels.
+    pub fn write(&mut self, verdicts: &[Verdict]) -> Result<()> {
+        for Verdict { id, label, confidence, origin } in verdicts {
+            write_line(&mut self.labels, [id, label, format!("{confidence:.3}").as_str(), origin.name()])
+                .at(&self.folder)?;
+        }
+        let Some(parquet) = &mut self.parquet else { return Ok(()) };
+        batch(verdicts)
+            .map_err(Into::into)
+            .and_then(|batch| parquet.write(&batch))
+            .map_err(|error| Error::in_file(&self.folder, error))
+    }
+
+    /// Adds a row's best individuals to the candidates, if they are being written.
+    pub fn write_candidates(&mut self, id: &str, belief: &Belief, classes: &[String]) -> Result<()> {
+        let Some(table) = &mut self.candidates else { return Ok(()) };
+        let named = belief
+            .candidates()
+            .iter()
+            .filter_map(|c| Some([classes[c.label.class()?].clone(), format!("{:.4}", c.score)]));
+        let fields: Vec<String> =
+            named.chain(std::iter::repeat_with(Default::default)).take(CANDIDATES).flatten().collect();
+        write_line(table, [id].into_iter().chain(fields.iter().map(String::as_str))).at(&self.folder)
+    }
+
+    /// Completes the files.
+    pub fn finish(mut self) -> Result<()> {
+        self.labels.flush().and(self.candidates.as_mut().map_or(Ok(()), csv::Writer::flush)).at(&self.folder)?;
+        self.parquet.map(ArrowWriter::close).transpose().map(drop).map_err(|error| Error::in_file(&self.folder, error))
+    }
+}
+
+/// One row of the review queue.
+pub(super) struct Question<'a> {
+    pub id: &'a str,
+    pub suggested: &'a str,
+    pub confidence: f32,
+    pub runner_up: &'a str,
+    /// Its given label, which looks wrong.
+    pub given: Option<&'a str>,
+}
+
+impl<'a> Question<'a> {
+    pub fn new(finished: &'a Finished, row: usize) -> Self {
+        let (labelling, belief) = (&finished.labelling, &finished.labelling.beliefs[row]);
+        let second: Option<Label> = belief.candidates().get(1).map(|candidate| candidate.label);
+        Self {
+            id: &finished.site.dataset.ids[row],
+            suggested: labelling.name(belief.best().label),
+            confidence: belief.best().score,
+            runner_up: second.map_or("", |label| labelling.name(label)),
+            given: finished.site.dataset.labels[row].as_deref(),
+        }
+    }
+}
+
+/// The `label` column is left empty, so that only what a person writes there becomes a given label.
+/// Answers from earlier review files come last, so that this file can stand in for them.
+pub(super) fn write_review(finished: &Finished, writer: &mut dyn Write) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(writer);
+    table.write_record(["id", "label", "suggested", "confidence", "runner_up", "reason"])?;
+    let answered: std::collections::BTreeSet<usize> = finished.site.dataset.reviewed.iter().copied().collect();
+    for &row in finished.labelling.review.iter().filter(|row| !answered.contains(row)).chain(&answered) {
+        let Question { id, suggested, confidence, runner_up, given } = Question::new(finished, row);
+        let (label, reason) = match given {
+            Some(label) if answered.contains(&row) => (label, "answered earlier".to_owned()),
+            Some(label) => ("", format!("its given label, {label}, looks wrong")),
+            None => ("", "uncertain".to_owned()),
+        };
+        write_line(&mut table, [id, label, suggested, &format!("{confidence:.3}"), runner_up, &reason])?;
+    }
+    table.flush()
+}
