@@ -38,7 +38,10 @@ impl Belief {
         let candidate =
             |column| Candidate { label: Label::from_column(column, weights.len() - 1), score: weights[column] / total };
         Self::from_ranked(
-            vector::largest(weights, Self::KEPT).into_iter().filter(|&column| weights[column] > 0.0).map(candidate),
+            vector::largest(weights, Self::KEPT)
+                .into_iter()
+                .filter(|&column| weights[column] > 1e-6 * total)
+                .map(candidate),
         )
     }
 
@@ -58,6 +61,16 @@ impl Belief {
         candidates.shrink_to_fit();
         candidates.iter_mut().for_each(|candidate| candidate.score /= total);
         Self(candidates)
+    }
+
+    /// With each probability raised to `power`, and their total kept.
+    pub fn sharpened(mut self, power: f32) -> Self {
+        let total = |belief: &Self| belief.0.iter().map(|candidate| candidate.score).sum::<f32>();
+        let before = total(&self);
+        self.0.iter_mut().for_each(|candidate| candidate.score = candidate.score.powf(power));
+        let factor = before / total(&self).max(1e-30);
+        self.0.iter_mut().for_each(|candidate| candidate.score = (candidate.score * factor).min(1.0));
+        self
     }
 
     /// The most likely label.

@@ -64,6 +64,13 @@ pub(super) struct Hints {
     pub warp: Matrix,
 }
 
+impl Hints {
+    /// The classes that the peer has a mean of.
+    pub fn taught(&self) -> impl Iterator<Item = usize> {
+        (0..self.has_mean.len()).filter(|&class| self.has_mean[class])
+    }
+}
+
 impl Lesson {
     /// What a site with no peer has learned about `classes` classes of `width` numbers.
     pub fn none(classes: usize, width: usize) -> Self {

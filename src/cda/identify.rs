@@ -145,7 +145,7 @@ impl Identifier {
 
     pub fn label(&self, points: &Points, hints: &Hints) -> Result<Inference> {
         let classes = hints.has_mean.len();
-        let peer_classes: Vec<usize> = (0..classes).filter(|&class| hints.has_mean[class]).collect();
+        let peer_classes: Vec<usize> = hints.taught().collect();
         let theirs = hints.means.select(peer_classes.iter().copied());
         let threshold = self.same_individual(&points.given, &theirs);
         let tracks = self.tracks(points, threshold);

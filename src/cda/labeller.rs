@@ -12,6 +12,15 @@ use crate::names::Label;
 /// Past this many classes, each is matched like an individual, which needs no table of points by classes.
 const MANY_CLASSES: usize = 500;
 
+/// What the points are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grain {
+    /// Means of a few rows each.
+    Cells,
+    /// Single rows.
+    Rows,
+}
+
 /// The points to label.
 pub struct Points {
     /// The subspace that they lie in.
@@ -22,10 +31,8 @@ pub struct Points {
     pub given: Vec<Option<Label>>,
     /// Numbers that are equal for points of one individual. They matter only with `--identities`.
     pub tracks: Vec<u32>,
-    /// How many neighbours each is joined to.
-    pub neighbours: usize,
-    /// How many clusterings are averaged.
-    pub repeats: usize,
+    /// Whether they are cells or rows.
+    pub grain: Grain,
 }
 
 /// What the points are thought to be.

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::evidence::Probe;
 use super::mapping::{Exchanged, fit};
 use super::relatedness::is_unrelated;
-use super::{ClassMean, Labeller, Lesson, Points, RANK, Settings, Statistics, confident};
+use super::{ClassMean, Grain, Labeller, Lesson, Points, RANK, Settings, Statistics, confident};
 use crate::Result;
 use crate::cells::CellTable;
-use crate::knob::k;
+
 use crate::math::{Matrix, Neighbours, Subspace, vector};
 use crate::names::Label;
 
@@ -68,16 +68,9 @@ impl Learner {
         kept.sort_unstable();
         let (cells, given): (Matrix, Vec<_>) =
             (cells.select(kept.iter().copied()), kept.iter().map(|&cell| all[cell]).collect());
-        let (subspace, coordinates) = Subspace::fit(&cells, k("crank", RANK as f32) as usize)?;
+        let (subspace, coordinates) = Subspace::fit(&cells, RANK)?;
         let tracks = (0..kept.len() as u32).collect();
-        let points = Points {
-            subspace,
-            coordinates,
-            given: given.clone(),
-            tracks,
-            neighbours: k("ck", 3.0) as usize,
-            repeats: k("cens", 3.0) as usize,
-        };
+        let points = Points { subspace, coordinates, given: given.clone(), tracks, grain: Grain::Cells };
         Ok(Self {
             lesson: Lesson::none(classes, cells.cols()),
             labeller: Labeller::new(points, classes, settings),
@@ -127,6 +120,7 @@ impl Learner {
             confident(&inference.beliefs, given)
         };
         self.clusters = inference.clusters;
+
         let is_unknown = |&cell: &usize| given[cell].unwrap_or(inference.beliefs[cell].best().label) == Label::Unknown;
         let unknown = self.cells.select((0..given.len()).filter(is_unknown));
         let asked = if self.settings.no_distances { &[] } else { &theirs.means[..] };

@@ -15,7 +15,7 @@ mod settings;
 
 pub use belief::{Belief, Candidate};
 pub use evidence::{ClassMean, Lesson, Statistics};
-pub use labeller::{Inference, Labeller, Points};
+pub use labeller::{Grain, Inference, Labeller, Points};
 pub use learner::Learner;
 pub use outliers::confident;
 pub use settings::{Method, Settings};

@@ -52,15 +52,15 @@ impl Default for Method {
         Self {
             identities: false,
             min_cell: None,
-            rounds: crate::knob::k("rounds", 2.0) as usize,
+            rounds: 2,
             lambda_c: 1.0,
             lambda_m: 10.0,
-            lambda_g: crate::knob::k("lg", 1.0),
-            lambda_u: crate::knob::k("lu", 0.1),
+            lambda_g: 1.0,
+            lambda_u: 0.1,
             margin: 0.5,
-            pull: crate::knob::k("pull", 1.0),
-            no_distances: crate::knob::k("nodist", 0.0) > 0.0,
-            no_entropy_filter: crate::knob::k("nofilter", 0.0) > 0.0,
+            pull: 1.0,
+            no_distances: false,
+            no_entropy_filter: false,
             seed: 0,
         }
     }

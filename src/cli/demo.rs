@@ -15,7 +15,7 @@ use crate::net::{Transport, bind};
 use crate::peer::{Party, Route, SESSIONS_PER_DAY, run_once};
 use crate::progress::{Progress, Silent};
 use crate::report::{OutputOptions, Summary, check_folder, write_folder};
-use crate::session::Outcome;
+
 use crate::site::{Finished, Options, Site};
 use crate::store::{Home, Identity, Ledger, Output, Peer, Peers};
 use crate::{Error, Result};
@@ -123,7 +123,7 @@ impl Demo {
             };
             let concluded =
                 run_once(&party, runtime.handle(), &Transport::new(identity)?, route, Duration::from_secs(30))?;
-            let alone = site.label(&Outcome::alone(site.table()), &Silent)?;
+            let alone = site.label_alone(&Silent)?;
             let finished = Finished::new(site, concluded.outcome, &Silent)?;
             output.iter().try_for_each(|output| {
                 write_folder(&finished, &peer.name, output, NAMES[side], &OutputOptions::default()).map(drop)

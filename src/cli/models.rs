@@ -208,7 +208,7 @@ impl Train {
             glc::train(&dataset.features.select(rows), &labels, &classes, &self.settings, device, &advance)?;
         model.features = Some(json!(schema(&dataset)).to_string());
         let output = Output::begin(&self.out)?;
-        model.save(&output.folder())?;
+        output.within("", |folder| model.save(folder))?;
         console.finish(output)?;
         let text = format!(
             "Trained on {} of {}, on {device}\n{}",
@@ -244,7 +244,7 @@ impl Adapt {
             console.advance(done, total)
         })?;
         let output = Output::begin(&predict.out)?;
-        adapted.save(&output.folder().join("model"))?;
+        output.within("model", |folder| adapted.save(folder))?;
         predict.write(&Predictor::Glc(adapted, device), [Ok(dataset)], output, console)
     }
 }

@@ -1,8 +1,7 @@
 //! `simulate`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-
-use serde_json::json;
 
 use super::Console;
 use super::flags::{Choices, Pair};
@@ -44,7 +43,7 @@ impl Simulate {
         let out = printable(&self.out.display().to_string());
         console.summarise(
             format!("Site a: {a}\nSite b: {b}\nWrote {out}/a and {out}/b; open report.html in either\n"),
-            &json!({"a": a, "b": b}),
+            &BTreeMap::from([("a", &a), ("b", &b)]),
         )
     }
 }

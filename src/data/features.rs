@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use half::{bf16, f16};
+use half::bf16;
 use memmap2::Mmap;
 use rayon::prelude::*;
 
@@ -27,6 +27,14 @@ impl Element {
             Self::Float(bytes) | Self::Signed(bytes) | Self::Unsigned(bytes) => bytes,
         }
     }
+}
+
+/// A half-precision number's value, with no branch, so that a row of them is vectorised.
+fn widen(bits: u16) -> f32 {
+    let (sign, rest) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff) << 13);
+    // Multiplying by 2^112 corrects the exponent's bias. The largest exponent means infinity or NaN.
+    let magnitude = f32::from_bits(rest) * f32::from_bits((127 + 112) << 23);
+    f32::from_bits(sign | magnitude.to_bits() | if magnitude >= 65536.0 { 0xff << 23 } else { 0 })
 }
 
 /// Where a matrix lies in a file's bytes.
@@ -121,7 +129,7 @@ impl Features {
     fn decode(&self, row: usize, target: &mut [f32]) {
         match self.layout.element {
             Element::BFloat16 => self.decode_as(row, target, |b| bf16::from_le_bytes(b).to_f32()),
-            Element::Float(2) => self.decode_as(row, target, |b| f16::from_le_bytes(b).to_f32_const()),
+            Element::Float(2) => self.decode_as(row, target, |b| widen(u16::from_le_bytes(b))),
             Element::Float(4) => self.decode_as(row, target, f32::from_le_bytes),
             Element::Float(_) => self.decode_as(row, target, |b| f64::from_le_bytes(b) as f32),
             Element::Signed(1) => self.decode_as(row, target, |b| i8::from_le_bytes(b).into()),
@@ -139,16 +147,30 @@ impl Features {
         let Layout { offset, rows, dimension, big_endian, column_major, .. } = self.layout;
         let (numbers, _) = self.storage.bytes()[offset..].as_chunks::<N>();
         // Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
-        let read = |mut bytes: [u8; N]| {
-            if big_endian {
-                bytes.reverse();
+        if column_major || big_endian {
+            let (first, step) = if column_major { (row, rows) } else { (row * dimension, 1) };
+            for (value, mut bytes) in target.iter_mut().zip(numbers[first..].iter().step_by(step).copied()) {
+                if big_endian {
+                    bytes.reverse();
+                }
+                *value = from_little_endian(bytes) + 0.0;
             }
-            from_little_endian(bytes) + 0.0
-        };
-        if column_major {
-            target.iter_mut().zip(numbers[row..].iter().step_by(rows)).for_each(|(value, &bytes)| *value = read(bytes));
         } else {
-            target.iter_mut().zip(&numbers[row * dimension..]).for_each(|(value, &bytes)| *value = read(bytes));
+            target
+                .iter_mut()
+                .zip(&numbers[row * dimension..])
+                .for_each(|(value, &bytes)| *value = from_little_endian(bytes) + 0.0);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_half_precision_number_widens_exactly() {
+        for bits in 0..=u16::MAX {
+            let (ours, reference) = (super::widen(bits), half::f16::from_bits(bits).to_f32());
+            assert!(ours == reference || (ours.is_nan() && reference.is_nan()), "{bits:#x}");
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::cda::{Belief, Method};
 use crate::cells::{Scale, Survey};
 use crate::math::Matrix;
 use crate::progress::Silent;
-use crate::session::Outcome;
+
 use crate::site::{Options, simulate};
 use crate::{Result, limits};
 
@@ -64,7 +64,7 @@ pub(super) fn trial(
     let finished = simulate(datasets, &options, &Silent)?;
     let by_itself = |side: usize| {
         let site = &finished[side].site;
-        site.label(&Outcome::alone(site.table()), &Silent)
+        site.label_alone(&Silent)
             .map(|labelling| sites[side].score_labelling(&labelling, identities))
     };
 

@@ -22,9 +22,9 @@ const AGREEMENT_POWER: f64 = 3.0;
 const DIFFUSION_ROUNDS: usize = 10;
 
 /// The share of the target that is taken to be easy rows of known classes.
-const EASY_SHARE: f64 = 0.2;
+const EASY_SHARE: f64 = 0.1;
 /// The entropy that a source model gives such rows when the domains are alike.
-const EASY_ENTROPY: f64 = 0.25;
+const EASY_ENTROPY: f64 = 0.2;
 /// The inverse temperatures that may be used to bring them there.
 const SHARPENING: [f64; 13] = [1.0, 1.12, 1.26, 1.41, 1.59, 1.78, 2.0, 2.24, 2.52, 2.83, 3.17, 3.56, 4.0];
 /// Centring is refused if it raises the easy rows' entropy by this much.

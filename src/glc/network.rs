@@ -128,11 +128,15 @@ impl Network {
 }
 
 /// SGD with Nesterov momentum, whose rate falls to a sixth over the run.
+///
+/// While it lives, libtorch uses one thread. A step is too small to share, and idle OpenMP threads spin, which on a
+/// busy machine costs several times the work.
 pub struct Descent {
     optimiser: COptimizer,
     rate: f64,
     step: usize,
     steps: usize,
+    threads_before: i32,
 }
 
 impl Descent {
@@ -142,7 +146,9 @@ impl Descent {
         for tensor in tensors {
             optimiser.add_parameters(&tensor.set_requires_grad(true), 0)?;
         }
-        Ok(Self { optimiser, rate, step: 0, steps })
+        let threads_before = tch::get_num_threads();
+        tch::set_num_threads(1);
+        Ok(Self { optimiser, rate, step: 0, steps, threads_before })
     }
 
     /// The number of steps still to take.
@@ -158,6 +164,12 @@ impl Descent {
         self.optimiser.zero_grad()?;
         loss.f_backward()?;
         Ok(self.optimiser.step()?)
+    }
+}
+
+impl Drop for Descent {
+    fn drop(&mut self) {
+        tch::set_num_threads(self.threads_before);
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Aligned, adaptation, network, require, source};
 use crate::error::Result;
 use crate::math::Matrix;
 
-/// GLC's share of the result. Below a half, it can overturn only the rows that CDA is unsure of.
+/// GLC's share of the result. Below a half, it cannot overturn a row that CDA is sure of.
 const BLEND: f32 = 0.3;
 /// The head learns from at most this many of the site's rows, so its cost does not grow with the site.
 const TRAINING_ROWS: usize = 5_000;

@@ -3,10 +3,10 @@
 use super::classes::join;
 use super::model::agree_within_groups;
 use super::{ClassInfo, Model, refine, review};
-use crate::cda::{Belief, Labeller, Lesson, Points, Settings};
+use crate::cda::{Belief, Grain, Labeller, Lesson, Points, Settings};
 use crate::cells::{Schema, Survey};
 use crate::data::{Dataset, Vocabulary};
-use crate::knob::k;
+
 use crate::names::{Key, Label, UNKNOWN};
 use crate::progress::Progress;
 use crate::session::Outcome;
@@ -14,7 +14,7 @@ use crate::torch::Device;
 use crate::{Error, Result};
 
 /// Rows near each labelled row and each of the peer's means that a sample of a large data set keeps.
-const NEAR: usize = 6;
+const NEAR: usize = 12;
 
 /// A site's rows, and what it knew of them before the session.
 #[derive(Clone, Copy)]
@@ -76,8 +76,7 @@ impl Labelling {
             coordinates: survey.coordinates(&sample),
             given: sample.iter().map(|&row| given[row as usize]).collect(),
             tracks: sample.iter().map(|&row| if settings.identities { groups[row as usize] } else { row }).collect(),
-            neighbours: k("k", 8.0) as usize,
-            repeats: k("ens", 4.0) as usize,
+            grain: Grain::Rows,
         };
         let labeller = Labeller::new(points, classes.len(), settings);
         let mut inference = labeller.label(&lesson)?;

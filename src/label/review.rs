@@ -27,18 +27,20 @@ pub(super) fn order(beliefs: &[Belief], given: &[Option<Label>], sample: &[u32],
     let doubt =
         |&row: &u32| if given[row as usize].is_some() { -1.0 } else { 1.0 - beliefs[row as usize].best().score };
     let doubts: Vec<f32> = sample.iter().map(doubt).collect();
-    let pool: Vec<usize> = vector::largest(&doubts, POOL).into_iter().filter(|&point| doubts[point] >= 0.0).collect();
+    let pool: Vec<usize> = vector::largest(&doubts, k("pool", 800.0) as usize).into_iter().filter(|&point| doubts[point] >= 0.0).collect();
     let own: Vec<f32> = pool.iter().map(|&point| doubts[point] + 1e-6).collect();
     let pooled = points.select(pool.iter().copied());
     let mut reach = pooled.dots(&pooled);
-    let alike = k("alike", ALIKE);
+    let ow = k("own", 1.0); let bs = k("bs", 0.0);
+let alike = k("alike", ALIKE);
     reach.values_mut().iter_mut().for_each(|cosine| *cosine = ((*cosine - alike) / (1.0 - alike)).clamp(0.0, 1.0));
-    // A gain can only fall, so a stale one is an upper bound and few need working out again.
+    if bs > 0.0 { for a in 0..pool.len() { for b in 0..pool.len() { if reach[(a, b)] > 0.0 { let (x, y) = (&beliefs[sample[pool[a]] as usize], &beliefs[sample[pool[b]] as usize]); reach[(a, b)] *= x.candidates().iter().map(|c| c.score.min(y.score(c.label))).sum::<f32>().powf(bs); } } } }
+// A gain can only fall, so a stale one is an upper bound and few need working out again.
     let (mut open, mut gains) = (own.clone(), vec![f32::MAX; pool.len()]);
     for _ in 0..LENGTH.min(pool.len()) {
         let best = loop {
             let best = vector::argmax(&gains);
-            gains[best] = own[best] * vector::dot(reach.row(best), &open);
+            gains[best] = own[best].powf(ow) * vector::dot(reach.row(best), &open);
             if gains[best] >= vector::max(&gains) {
                 break best;
             }

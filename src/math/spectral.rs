@@ -60,7 +60,10 @@ pub struct Subspace {
 
 impl Subspace {
     /// Each coordinate is divided by this power of its variance, so that a few wide axes do not decide alone.
-    const BALANCE: f32 = 0.2;
+    const BALANCE: f32 = 0.22;
+
+    /// With fewer axes than this, even the narrowest may tell classes apart.
+    const NOISY_RANK: usize = 24;
 
     /// At most `rank` principal axes of `points`, and the points' coordinates on them.
     ///
@@ -97,16 +100,24 @@ impl Subspace {
         points.dots(&self.axes)
     }
 
+    /// The narrowest axis shows the level of noise, and axes that hardly rise above it count for little.
     fn weights(&self) -> Vec<f32> {
-        let b = crate::knob::k("wh", Self::BALANCE);
-        self.variances.iter().map(|variance| (variance.max(0.0) + 1e-4).powf(-b)).collect()
+        let noise = self
+            .variances
+            .last()
+            .filter(|_| self.rank() >= Self::NOISY_RANK)
+            .map_or(0.0, |narrowest| narrowest.max(0.0));
+        let signal = |variance: f32| (1.0 - noise / variance.max(1e-9)).max(0.05).sqrt();
+        self.variances
+            .iter()
+            .map(|&variance| signal(variance) * (variance.max(0.0) + 1e-4).powf(-Self::BALANCE))
+            .collect()
     }
 
     /// The map of balanced points that matches `map` of coordinates.
     pub fn rebalanced(&self, map: &Matrix) -> Matrix {
         let weights = self.weights();
-        let m = crate::knob::k("rb", 1.0);
-        Matrix::from_fn(map.rows(), map.cols(), |i, j| map[(i, j)] * weights[j].powf(m) / weights[i])
+        Matrix::from_fn(map.rows(), map.cols(), |i, j| map[(i, j)] * weights[j] / weights[i])
     }
 
     /// Partly whitens `coordinates`, and scales each row to unit length.

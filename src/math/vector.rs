@@ -1,6 +1,6 @@
 //! Operations on slices of numbers.
 
-const LANES: usize = 16;
+const LANES: usize = 8;
 
 /// Sums `term` over pairs, in independent lanes so that the compiler can use vector instructions.
 fn lane_sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
@@ -51,12 +51,17 @@ pub fn normalise(target: &mut [f32]) {
 
 /// Scales to a sum of one. A zero vector stays zero.
 pub fn to_shares(target: &mut [f32]) {
-    scale(target, 1.0 / target.iter().sum::<f32>().max(1e-30));
+    scale(target, 1.0 / lane_sum(target, target, |value, _| value).max(1e-30));
 }
 
 /// The largest value, or minus infinity if there is none.
 pub fn max(values: &[f32]) -> f32 {
-    values.iter().fold(f32::NEG_INFINITY, |best, &v| if v > best { v } else { best })
+    let larger = |best: f32, &value: &f32| if value > best { value } else { best };
+    let ((runs, rest), mut lanes) = (values.as_chunks::<LANES>(), [f32::NEG_INFINITY; LANES]);
+    for run in runs {
+        lanes = std::array::from_fn(|lane| larger(lanes[lane], &run[lane]));
+    }
+    lanes.iter().chain(rest).fold(f32::NEG_INFINITY, larger)
 }
 
 /// The position of the first largest value.
@@ -77,14 +82,19 @@ pub fn largest(values: &[f32], k: usize) -> Vec<usize> {
     order
 }
 
-/// Replaces `scores` by `softmax(scores / temperature)`.
-pub fn softmax(scores: &mut [f32], temperature: f32) {
-    let top = max(scores);
-    for score in scores.iter_mut() {
-        let logit = (*score - top) / temperature;
-        // Most terms are far below f32's precision, and `exp` is the dearest step of labelling.
-        *score = if logit > -14.0 { logit.exp() } else { 0.0 };
+/// `exp(x)` for `x <= 0` as `(1 + x/256)^256`, which is within 0.002 of it and, unlike `exp`, is vectorised.
+fn decay(x: f32) -> f32 {
+    let mut power = 1.0 + (if x > -20.0 { x } else { -20.0 }) / 256.0;
+    for _ in 0..8 {
+        power *= power;
     }
+    power
+}
+
+/// Replaces `scores` by `softmax(scores / temperature)`, nearly.
+pub fn softmax(scores: &mut [f32], temperature: f32) {
+    let (top, sharpness) = (max(scores), 1.0 / temperature);
+    scores.iter_mut().for_each(|score| *score = decay((*score - top) * sharpness));
     to_shares(scores);
 }
 
@@ -105,4 +115,14 @@ pub fn quantile(values: impl IntoIterator<Item = f32>, q: f32) -> Option<f32> {
 /// The middle value, if there are any.
 pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
     quantile(values, 0.5)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decay_is_close_to_exp() {
+        assert!((0..3000).map(|step| -0.01 * step as f32).all(|x| (decay(x) - x.exp()).abs() < 0.002));
+    }
 }

@@ -95,7 +95,7 @@ pub fn write_folder(
     let the_rest = || {
         write_labels(finished, output, subfolder, options)?;
         output.write(path("review.csv"), |file| tables::write_review(finished, file))?;
-        finished.labelling.model.save(&output.folder().join(path("model")))?;
+        output.within(path("model"), |folder| finished.labelling.model.save(folder))?;
         let page = html::render(finished, &summary)?;
         output.write(path("report.html"), |file| file.write_all(page.as_bytes()))?;
         output.write_json(path("summary.json"), &summary)

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float32Array, RecordBatch, StringArray};
@@ -127,9 +127,7 @@ fn batch(verdicts: &[Verdict]) -> std::result::Result<RecordBatch, arrow_schema:
 impl VerdictWriter {
     /// Starts the tables in `subfolder` of `output`.
     pub fn begin(output: &Output, subfolder: &str, options: &OutputOptions, identities: bool) -> Result<Self> {
-        let folder = output.folder().join(subfolder);
-        let begin = || -> io::Result<Self> {
-            std::fs::create_dir_all(&folder)?;
+        let begin = |folder: &Path| -> io::Result<Self> {
             let table = |name: &str, header: &[String]| -> io::Result<csv::Writer<File>> {
                 let mut table = csv::Writer::from_writer(File::create(folder.join(name))?);
                 table.write_record(header)?;
@@ -148,10 +146,10 @@ impl VerdictWriter {
                 candidates: identities
                     .then(|| table("candidates.csv", &["id".into()].into_iter().chain(ranks).collect::<Vec<_>>()))
                     .transpose()?,
-                folder: folder.clone(),
+                folder: folder.to_owned(),
             })
         };
-        begin().at(&folder)
+        output.within(subfolder, |folder| begin(folder).at(folder))
     }
 
     /// Adds rows to the labels.

@@ -35,9 +35,19 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The outcome of having no peer.
-    pub fn alone(table: &CellTable) -> Self {
-        Self { classes: Vec::new(), lesson: Lesson::none(0, table.schema().width()), bytes_sent: 0, bytes_received: 0 }
+    fn empty(table: &CellTable) -> Self {
+        let lesson = Lesson::none(0, table.schema().width());
+        Self { classes: Vec::new(), lesson, bytes_sent: 0, bytes_received: 0 }
+    }
+
+    /// What a site learns with no peer: the same rounds, in which nobody answers.
+    pub fn alone(table: &CellTable, settings: &Settings) -> Result<Self> {
+        let (count, silence) = (table.classes().len(), Statistics::default());
+        let mut learner = Learner::new(table, &(0..count).collect::<Vec<_>>(), count, settings)?;
+        learner.hear(&silence)?;
+        (0..settings.rounds).try_for_each(|_| learner.answer(&silence).and_then(|_| learner.hear(&silence)))?;
+        let class = |name: &String| SharedClass { key: Key::of(name), name: name.clone(), from_peer: false };
+        Ok(Self { classes: table.classes().iter().map(class).collect(), lesson: learner.lesson().clone(), ..Self::empty(table) })
     }
 }
 
@@ -59,7 +69,7 @@ impl Session {
     /// Starts a session, and gives its first round.
     pub fn start(table: CellTable, settings: Settings) -> (Self, Round) {
         let first = Round::new(0, &Learner::opening(&table), |class| &table.classes()[class]);
-        let outcome = Outcome { bytes_sent: wire_bytes(&first), ..Outcome::alone(&table) };
+        let outcome = Outcome { bytes_sent: wire_bytes(&first), ..Outcome::empty(&table) };
         (Self { table, settings, received: 0, learner: None, outcome }, first)
     }
 
@@ -91,7 +101,12 @@ impl Session {
     /// What the session taught, once it has had every round.
     pub fn finish(self) -> Result<Outcome> {
         match self.learner.filter(|_| self.received > self.settings.rounds) {
-            Some(learner) => Ok(Outcome { lesson: learner.lesson().clone(), ..self.outcome }),
+            // Even an unrelated peer's class names would sway the result, so it is worked out again without them.
+Some(learner) if learner.lesson().unrelated => {
+    let Outcome { classes, lesson, .. } = Outcome::alone(&self.table, &self.settings)?;
+    Ok(Outcome { classes, lesson: Lesson { unrelated: true, ..lesson }, ..self.outcome })
+}
+Some(learner) => Ok(Outcome { lesson: learner.lesson().clone(), ..self.outcome }),
             None => Err(Error::Misbehaved(format!("the session ended before round {}", self.received))),
         }
     }

@@ -90,7 +90,12 @@ impl<'a> Site<'a> {
         &self.release.table
     }
 
-    /// Labels every row with what a session taught, or with [`Outcome::alone`].
+    /// Labels every row with no peer.
+    pub fn label_alone(&self, progress: &dyn Progress) -> Result<Labelling> {
+        self.label(&Outcome::alone(self.table(), &self.options.settings)?, progress)
+    }
+
+    /// Labels every row with what a session taught.
     pub fn label(&self, outcome: &Outcome, progress: &dyn Progress) -> Result<Labelling> {
         let rows = Rows { dataset: self.dataset, vocabulary: &self.vocabulary, survey: &self.survey };
         Labelling::new(rows, outcome, &self.options.settings, self.options.adapt, progress)

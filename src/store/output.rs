@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{PoisonError, RwLock};
 
 use rayon::prelude::*;
 use tempfile::TempDir;
@@ -17,8 +17,8 @@ use crate::{Error, Result};
 const MANIFEST: &str = ".colabel";
 const STAGE: &str = ".colabel-partial-";
 
-/// The stages in use, for an interrupt to remove.
-static STAGES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The stages in use, for an interrupt to remove. Whoever adds a file to one holds the read lock.
+static STAGES: RwLock<Vec<PathBuf>> = RwLock::new(Vec::new());
 
 type Manifest = BTreeMap<PathBuf, String>;
 
@@ -87,31 +87,33 @@ impl Output {
                 fs::remove_dir_all(left).at(left)?;
             }
         }
+        let mut stages = STAGES.write().unwrap_or_else(PoisonError::into_inner);
         let stage = tempfile::Builder::new().prefix(&prefix).tempdir_in(place).at(place)?;
         fs::create_dir(stage.path().join("new")).at(place)?;
-        let mut stages = STAGES.lock().unwrap_or_else(PoisonError::into_inner);
+
         stages.retain(|stage| stage.exists());
         stages.push(stage.path().to_owned());
         Ok(Self { target: target.to_owned(), stage })
     }
 
-    /// The folder to write in.
-    pub fn folder(&self) -> PathBuf {
+    fn folder(&self) -> PathBuf {
         self.stage.path().join("new")
     }
 
+    /// Lets `save` make files in the subfolder `name`, whose path it is given.
+    pub fn within<T>(&self, name: impl AsRef<Path>, save: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let (_not_discarded, folder) =
+            (STAGES.read().unwrap_or_else(PoisonError::into_inner), self.folder().join(&name));
+        fs::create_dir_all(&folder).at(&self.target.join(name))?;
+        save(&folder)
+    }
+
     /// Writes the file `name`, which may be in a subfolder.
-    pub fn write(
-        &self,
-        name: impl AsRef<Path>,
-        fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
-    ) -> Result<()> {
-        let path = self.folder().join(&name);
-        let written = fs::create_dir_all(parent(&path)).and_then(|()| {
-            let mut file = BufWriter::with_capacity(1 << 16, File::create(&path)?);
-            fill(&mut file).and_then(|()| file.flush())
-        });
-        written.at(&self.target.join(name))
+    pub fn write(&self, name: impl AsRef<Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let (name, target) = (name.as_ref(), self.target.join(&name));
+        let file = self.within(parent(name), |_| File::create(self.folder().join(name)).at(&target))?;
+        let mut file = BufWriter::with_capacity(1 << 16, file);
+        fill(&mut file).and_then(|()| file.flush()).at(&target)
     }
 
     /// Writes `value` as the JSON file `name`.
@@ -123,7 +125,7 @@ impl Output {
 
     /// Removes every unfinished output of this process, and keeps any from finishing while the guard is held.
     pub fn discard_all() -> impl Sized {
-        let stages = STAGES.lock().unwrap_or_else(PoisonError::into_inner);
+        let stages = STAGES.write().unwrap_or_else(PoisonError::into_inner);
         stages.iter().for_each(|stage| drop(fs::remove_dir_all(stage)));
         stages
     }
@@ -138,7 +140,7 @@ impl Output {
             fs::write(new.join(MANIFEST), serde_json::json!(manifest).to_string()).at(&self.target)?;
             rename(&new.join(MANIFEST), &folder.join(MANIFEST))
         };
-        let _uninterrupted = STAGES.lock().unwrap_or_else(PoisonError::into_inner);
+        let _uninterrupted = STAGES.write().unwrap_or_else(PoisonError::into_inner);
         if !self.target.exists() {
             save(&new, &manifest)?;
             return rename(&new, &self.target).map(|()| Vec::new());

@@ -11,6 +11,11 @@ use crate::math::{Matrix, Neighbours, Rng, vector};
 use crate::names::Label;
 
 const TEMPERATURE: f32 = 0.05;
+const ITERATIONS: usize = 4;
+/// Another cluster must gain this share of what a usual class's does.
+const LEAST_GAIN: f32 = 0.12;
+/// How hard the peer's mean draws a class's prototype, against 1 for the points in it.
+const PEER_PULL: f32 = 0.2;
 
 pub(super) struct Clusters {
     /// Each point's share in each cluster.
@@ -28,14 +33,18 @@ fn class_prototypes(points: &Matrix, given: &[Option<Label>], peer_means: &Matri
         vector::add_scaled(prototypes.row_mut(class), 1.0, point);
     }
     prototypes = prototypes.normalised();
-    prototypes.add_scaled(k("pw", 1.0), peer_means);
+    prototypes.add_scaled(1.0, peer_means);
     prototypes = prototypes.normalised();
     let similarity = points.dots(&prototypes);
     let nearest: Vec<usize> = similarity.iter().map(vector::argmax).collect();
     for (class, prototype) in prototypes.iter_mut().enumerate().filter(|(_, prototype)| vector::norm(prototype) > 0.5) {
         let won: Vec<usize> = (0..points.rows()).filter(|&point| nearest[point] == class).collect();
         let scores: Vec<f32> = won.iter().map(|&point| similarity[(point, class)]).collect();
-        let mut core = points.mean_of(vector::largest(&scores, patch).into_iter().map(|rank| won[rank]));
+        // A rare class has fewer points than a patch, and the rest would drag its prototype away.
+        let bar = k("core", 0.7) * vector::max(&scores);
+        let mut core = points.mean_of(
+            vector::largest(&scores, patch).into_iter().filter(|&rank| scores[rank] >= bar).map(|rank| won[rank]),
+        );
         vector::normalise(&mut core);
         vector::add_scaled(prototype, 1.0, &core);
     }
@@ -69,20 +78,13 @@ fn cover(candidates: &Matrix, points: &Matrix, covered: &mut [f32], least_gain: 
 }
 
 impl Clusters {
-    pub fn find(
-        base: &Classifier,
-        points: &Points,
-        hints: &Hints,
-        mapped: &Mapped,
-        repeat: usize,
-        rng: &mut Rng,
-    ) -> Self {
+    pub fn find(base: &Classifier, points: &Points, hints: &Hints, mapped: &Mapped, rng: &mut Rng) -> Self {
         let (smoothed, classes) = (&base.smoothed, hints.has_mean.len());
         let count = smoothed.rows();
-        let patch = ((count as f32 / (k("few", 4.0) * classes.max(5) as f32)) as usize).max(2);
+        let patch = (count / (4 * classes.max(5))).max(2);
         let mut prototypes = class_prototypes(smoothed, &points.given, &hints.means, patch);
-        let scale = 1.0 + k("vary", 0.0) * (repeat % 3) as f32;
-        let (least_gain, most) = (k("gain", 0.12) * scale * usual_gain(smoothed, &prototypes), 2 * classes + 12);
+
+        let (least_gain, most) = (LEAST_GAIN * usual_gain(smoothed, &prototypes), 2 * classes + 12);
         let is_labelled = |class| points.given.contains(&Some(Label::Class(class)));
         let mut seeds: Vec<Option<Label>> =
             (0..classes).map(|class| is_labelled(class).then_some(Label::Class(class))).collect();
@@ -106,8 +108,6 @@ impl Clusters {
 
     /// Soft spherical k-means, in which a labelled point counts only for clusters of its label.
     fn settle(mut prototypes: Matrix, seeds: Vec<Option<Label>>, given: &[Option<Label>], mapped: &Mapped) -> Self {
-        let temperature = k("T", TEMPERATURE);
-        let (gw, pw2) = (k("gw", GIVEN_WEIGHT), k("pw2", 0.2));
         let similarity = |prototypes: &Matrix| {
             let mut similarity = mapped.points.dots(prototypes);
             for empty in (0..prototypes.rows()).filter(|&cluster| vector::norm(prototypes.row(cluster)) < 0.5) {
@@ -115,20 +115,20 @@ impl Clusters {
             }
             similarity
         };
-        for _ in 0..k("it", 4.0) as usize {
+        for _ in 0..ITERATIONS {
             let mut shares = similarity(&prototypes);
             for (row, label) in shares.iter_mut().zip(given) {
                 if label.is_some() {
                     row.iter_mut().zip(&seeds).filter(|(_, seed)| *seed != label).for_each(|(score, _)| *score = -9.0);
                 }
-                vector::softmax(row, temperature);
+                vector::softmax(row, TEMPERATURE);
                 if label.is_some() {
-                    vector::scale(row, gw);
+                    vector::scale(row, GIVEN_WEIGHT);
                 }
             }
             prototypes = shares.weighted_sums(&mapped.points).normalised();
             for (prototype, mean) in prototypes.iter_mut().zip(mapped.peer_means.iter()) {
-                vector::add_scaled(prototype, pw2, mean);
+                vector::add_scaled(prototype, PEER_PULL, mean);
                 vector::normalise(prototype);
             }
         }
@@ -148,7 +148,7 @@ impl Clusters {
         kept.sort_unstable();
         kept.dedup();
         let mut shares = Matrix::from_fn(scores.rows(), kept.len(), |point, cluster| scores[(point, kept[cluster])]);
-        shares.iter_mut().for_each(|row| vector::softmax(row, temperature));
+        shares.iter_mut().for_each(|row| vector::softmax(row, TEMPERATURE));
         Self {
             shares,
             of_point: of_point.iter().map(|cluster| kept.partition_point(|other| other < cluster)).collect(),

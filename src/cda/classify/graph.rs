@@ -12,10 +12,10 @@ pub(super) struct ClusterGraph {
     pub owners: Vec<Option<Label>>,
     /// The points in each.
     pub sizes: Vec<f32>,
-    /// The sum of each one's balanced points.
-    pub sums: Matrix,
-    /// The directions of those sums.
+    /// The direction of the sum of each one's balanced points.
     pub centres: Matrix,
+    /// The length of that sum.
+    pub lengths: Vec<f32>,
     /// The cosine between each pair of centres.
     pub cosines: Matrix,
     /// The neighbour walk's traffic between each pair, and within each cluster on the diagonal.
@@ -26,9 +26,6 @@ pub(super) struct ClusterGraph {
     pub to_peer: Matrix,
     /// The same in the input space, where a mean outside this site's subspace is far from everything.
     pub to_peer_unbalanced: Matrix,
-    pub truth: Option<Vec<usize>>,
-    pub cells: f32,
-    pub same: f32,
 }
 
 impl ClusterGraph {
@@ -36,8 +33,7 @@ impl ClusterGraph {
         let (count, classes) = (clusters.seeds.len(), hints.has_mean.len());
         let (mut sizes, mut traffic, mut votes) =
             (vec![0.0; count], Matrix::zeros(count, count), Matrix::zeros(count, classes + 1));
-        let (mut sums, mut unbalanced) =
-            (Matrix::zeros(count, base.plain.cols()), Matrix::zeros(count, base.plain.cols()));
+        let [mut sums, mut unbalanced] = [(); 2].map(|()| Matrix::zeros(count, base.plain.cols()));
         for (point, &cluster) in clusters.of_point.iter().enumerate() {
             sizes[cluster] += 1.0;
             vector::add_scaled(sums.row_mut(cluster), 1.0, base.plain.row(point));
@@ -50,31 +46,17 @@ impl ClusterGraph {
                 votes[(cluster, label.column(classes))] += 1.0;
             }
         }
-        let centres = sums.clone().normalised();
-        let lab: Vec<usize> =
-            (0..points.given.len()).filter(|&p| matches!(points.given[p], Some(Label::Class(_)))).take(200).collect();
-        let (mut s, mut n) = (0.6 * 2.0, 2.0);
-        for &a in &lab {
-            for &b in &lab {
-                if a < b && points.given[a] == points.given[b] {
-                    s += vector::dot(base.blurred.row(a), base.blurred.row(b));
-                    n += 1.0;
-                }
-            }
-        }
+        let (lengths, centres) = (sums.iter().map(vector::norm).collect(), sums.normalised());
         Self {
             owners: clusters.seeds.clone(),
             cosines: centres.dots(&centres),
             to_peer: centres.dots(&hints.means),
             to_peer_unbalanced: unbalanced.normalised().dots(&hints.coordinates),
             sizes,
-            sums,
             centres,
+            lengths,
             traffic,
             votes,
-            truth: crate::knob::truths(&clusters.of_point, count, classes),
-            cells: f32::from(points.neighbours < 6),
-            same: s / n,
         }
     }
 
@@ -82,17 +64,19 @@ impl ClusterGraph {
         0..self.sizes.len()
     }
 
-    /// The cluster that stands for `class`.
-    pub fn anchor(&self, class: usize) -> Option<usize> {
-        self.owners.iter().position(|&owner| owner == Some(Label::Class(class)))
+    pub fn points(&self) -> f32 {
+        self.sizes.iter().sum()
     }
 
-    /// The traffic from `cluster` to the other clusters that are `counted`.
-    pub fn outflow(&self, cluster: usize, counted: impl Fn(Option<Label>) -> bool) -> f32 {
-        self.clusters()
-            .filter(|&other| other != cluster && counted(self.owners[other]))
-            .map(|other| self.traffic[(cluster, other)])
-            .sum()
+    /// Each class that a cluster stands for, with that cluster.
+    pub fn anchors(&self) -> Vec<(usize, usize)> {
+        self.clusters().filter_map(|cluster| Some((self.owners[cluster]?.class()?, cluster))).collect()
+    }
+
+    /// The usual cosine between one of the peer's means and the cluster nearest to it.
+    pub fn best_match(&self, hints: &Hints) -> f32 {
+        let best = |class| self.clusters().map(|cluster| self.to_peer[(cluster, class)]).fold(0.1, f32::max);
+        vector::median(hints.taught().map(best)).unwrap_or(1.0)
     }
 
     /// The largest cosine, or zero, from `cluster` to the other clusters that are `counted`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Hinge, Impostor, Loss, Map, Term, minimise};
 use crate::Result;
 use crate::cda::{ClassMean, Points, Settings};
-use crate::knob::k;
+
 use crate::math::{Matrix, Neighbours, Subspace, vector};
 use crate::names::Label;
 
@@ -13,6 +13,8 @@ use crate::names::Label;
 const NEW_DIRECTIONS: usize = 32;
 /// Known cells that enter the hinge in one solve.
 const HINGE_CELLS: usize = 4000;
+/// The pull in units of the mean within-class variance, between sites that differ as much as their classes do.
+const PULL: f32 = 1.2;
 const ITERATIONS: u64 = 10;
 
 /// What the two sites said in one round.
@@ -58,7 +60,7 @@ impl Block {
             .zip(self.targets.iter())
             .map(|(a, b)| 4.0 * vector::squared_distance(a, b) / vector::dot(a, a).max(1e-6));
         let shift = vector::median(gaps).unwrap_or(0.5).clamp(0.1, 1.0);
-        k("pb", 2.0) * spread.max(0.1 * self.classes.len().max(1) as f32) / width as f32 / shift
+        PULL * spread.max(0.1 * self.classes.len().max(1) as f32) / width as f32 / shift
     }
 
     /// Eq. 3, with each neighbour found under `w`.
@@ -113,7 +115,7 @@ impl Block {
             }
         }
         // In units of the usual squared radius, so that one weight suits all data.
-        let unit = (radii.iter().sum::<f32>() / radii.len().max(1) as f32).max(1e-3 * shrink);
+        let unit = (radii.iter().sum::<f32>() / radii.len().max(1) as f32).max(1e-3 * shrink).max(1e-9);
         hinge.margin = margin * unit;
         hinge.pairs.iter_mut().for_each(|(weight, _)| *weight /= unit);
         hinge
@@ -169,14 +171,8 @@ pub(in crate::cda) fn fit(
     let scatter = Term::aggregate(&block.cells, &groups, weight);
     let overall = |means: &Matrix| Matrix::from_rows(width, [means.mean()]);
     let mut loss = Loss(vec![
-        (
-            settings.lambda_c * k("lc", 1.0),
-            Term::Align { sources: block.sources.clone(), targets: block.targets.clone() },
-        ),
-        (
-            settings.lambda_m * k("lm", 1.0),
-            Term::Align { sources: overall(&block.sources), targets: overall(&block.targets) },
-        ),
+        (settings.lambda_c, Term::Align { sources: block.sources.clone(), targets: block.targets.clone() }),
+        (settings.lambda_m, Term::Align { sources: overall(&block.sources), targets: overall(&block.targets) }),
         (settings.pull * block.pull(&scatter), Term::Pull { rest: Matrix::identity(width) }),
         (settings.lambda_g / 2.0, scatter),
     ]);

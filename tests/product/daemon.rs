@@ -1,0 +1,196 @@
+//! The daemon, as an operator uses it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::{Running, Sites, World, command, eventually, failed, fails, free_address, succeeded, text};
+
+impl Sites {
+    /// Writes the configuration of `name`, which shares its table with `peers`.
+    pub fn configure(&self, name: &str, top: &str, peers: &str) {
+        let dataset = format!("[dataset.rows]\ndata = '{name}.csv'\nout = 'served-{name}'\npeers = [{peers}]");
+        fs::write(self.path("next.toml"), format!("settle-seconds = 0.2\n{top}\n{dataset}\n")).unwrap();
+        fs::rename(self.path("next.toml"), self.path(&format!("{name}.toml"))).unwrap();
+    }
+
+    pub fn serve(&self, name: &str) -> Running {
+        let words = format!("serve --home {name} --config {name}.toml");
+        let running = Running::logged(&mut command(self.folder(), &words), &self.path(&format!("{name}.log")));
+        eventually("the daemon answered", || colabel::daemon::status(&self.home(name)).is_ok());
+        running
+    }
+
+    pub fn status(&self, name: &str) -> serde_json::Value {
+        serde_json::json!(colabel::daemon::status(&self.home(name)).unwrap())
+    }
+
+    pub fn logged(&self, name: &str, words: &str) {
+        eventually(words, || text(self.path(&format!("{name}.log"))).contains(words));
+    }
+
+    fn finished(&self, name: &str) -> u64 {
+        self.status(name)["peers"][0]["datasets"][0]["sessions"].as_u64().unwrap_or(0)
+    }
+
+    fn both_finish(&self, sessions: u64) {
+        eventually("both had the session", || self.finished("a") >= sessions && self.finished("b") >= sessions);
+    }
+
+    fn served(&self) -> [String; 2] {
+        ["served-a/b/labels.csv", "served-b/a/labels.csv"].map(|path| text(self.path(path)))
+    }
+
+    /// `a` listens, and `b` dials.
+    fn serve_both(&self) -> [Running; 2] {
+        self.configure("a", &format!("listen = '{}'", self.address), "'b'");
+        self.configure("b", &format!("peer.a.connect = '{}'", self.address), "'a'");
+        [self.serve("a"), self.serve("b")]
+    }
+}
+
+#[test]
+fn one_open_port_is_enough_and_a_change_at_either_site_causes_one_session() {
+    let sites = Sites::new();
+    let [a, _b] = sites.serve_both();
+    sites.both_finish(1);
+    assert_eq!(sites.served(), sites.simulated());
+    for (sessions, name, other) in [(2, "a", 1), (3, "b", 0)] {
+        let table = sites.path(&format!("{name}.csv"));
+        fs::write(&table, text(&table).replace(if name == "a" { "c0" } else { "c5" }, &format!("renamed-{name}")))
+            .unwrap();
+        sites.both_finish(sessions);
+        assert!(sites.served()[other].contains(&format!("renamed-{name}")));
+    }
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert_eq!([sites.finished("a"), sites.finished("b")], [3, 3]);
+
+    assert_eq!(sites.path("a/daemon/socket").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(sites.ok("status --home a").contains("rows: 3 sessions"));
+    assert!(sites.ok("check a --home b --config b.toml").contains("are compatible"));
+    fails(sites.folder(), "serve --home a --config a.toml", "another colabel run or daemon");
+    assert!(a.signal("TERM").status.success());
+    fails(sites.folder(), "status --home a", "no daemon answers");
+    let _a = sites.serve("a");
+    eventually("the dialler came back", || sites.finished("a") == 1);
+}
+
+#[test]
+fn when_both_dial_one_connection_stays() {
+    let (sites, other) = (Sites::new(), free_address());
+    sites.configure("a", &format!("listen = '{}'\npeer.b.connect = '{other}'", sites.address), "'b'");
+    sites.configure("b", &format!("listen = '{other}'\npeer.a.connect = '{}'", sites.address), "'a'");
+    let _running = [sites.serve("a"), sites.serve("b")];
+    sites.both_finish(1);
+    assert_eq!(sites.served(), sites.simulated());
+    eventually("one site had dialled the other", || {
+        let [a, b] = ["a", "b"].map(|name| sites.status(name)["peers"][0]["connected"].clone());
+        !a.is_null() && !b.is_null() && (a == other) != (b == sites.address)
+    });
+}
+
+#[test]
+fn nothing_is_allowed_until_the_configuration_says_so_and_it_is_reloaded() {
+    let sites = Sites::new();
+    let (listen, connect) = (format!("listen = '{}'", sites.address), format!("--connect {}", sites.address));
+    sites.configure("a", &listen, "");
+    let _a = sites.serve("a");
+    failed(sites.run("b", &connect).wait(), "no data set is shared with this peer");
+    assert!(!sites.path("a/ledger").exists());
+    sites.configure("a", &format!("{listen}\nlisen = 1"), "'b'");
+    sites.logged("a", "line 3: unknown field `lisen`");
+    sites.configure("a", &listen, "'b'");
+    sites.logged("a", "configuration reloaded");
+    failed(sites.run("b", &format!("{connect} --dataset other")).wait(), "no data set called \"other\"");
+    succeeded(sites.run("b", &connect).wait());
+}
+
+#[test]
+fn several_peers_and_data_sets_are_served_and_all_see_the_same_cells() {
+    let sites = Sites::new();
+    sites.ok("init --name c --home c");
+    sites.trust("a", "c", "");
+    sites.trust("c", "a", "");
+    fs::copy(sites.path("b.csv"), sites.path("c.csv")).unwrap();
+    World::new(9, 6).sample(3, |_| 25, 0..6, 3).save(sites.path("more.csv"));
+    sites.configure(
+        "a",
+        &format!("listen = '{}'\ndataset.more = {{ data = 'more.csv', out = 'more', peers = ['c'] }}", sites.address),
+        "'b', 'c'",
+    );
+    let _a = sites.serve("a");
+    let run = |name: &str, flags: &str| sites.run(name, &format!("--connect {} {flags}", sites.address)).wait();
+    failed(run("c", ""), "name one with --dataset");
+    failed(run("b", "--dataset more"), "no data set called");
+    for (name, dataset, result) in [("b", "rows", "served-a/b"), ("c", "rows", "served-a/c"), ("c", "more", "more/c")] {
+        succeeded(run(name, &format!("--dataset {dataset}")));
+        eventually("the daemon wrote its result", || sites.path(result).exists());
+    }
+    assert_eq!(text(sites.path("served-a/b/labels.csv")), text(sites.path("served-a/c/labels.csv")));
+}
+
+#[test]
+fn a_daemon_that_dials_serves_a_run_that_listens() {
+    let sites = Sites::new();
+    sites.configure("b", &format!("peer.a.connect = '{}'", sites.address), "'a'");
+    let _b = sites.serve("b");
+    for sessions in 1..=2 {
+        succeeded(sites.run("a", &format!("--listen {}", sites.address)).wait());
+        eventually("the daemon finished too", || sites.finished("b") == sessions);
+    }
+}
+
+#[test]
+fn a_revocation_ends_the_connection_without_a_restart() {
+    let sites = Sites::new();
+    let _running = sites.serve_both();
+    sites.both_finish(1);
+    sites.ok("revoke b --home a");
+    sites.logged("b", "they have revoked it");
+    sites.logged("b", "cannot connect: they do not trust my key");
+    sites.trust("a", "b", "");
+    eventually("they met again", || !sites.status("a")["peers"][0]["connected"].is_null());
+}
+
+#[test]
+fn a_bad_file_is_reported_to_its_operator_and_not_to_the_peer() {
+    let sites = Sites::new();
+    let good = text(sites.path("a.csv"));
+    fs::write(sites.path("a.csv"), good.replacen("\nr1,", "\nsecret-id,\nr1,", 1).replace("\nr2,", "\nsecret-id,"))
+        .unwrap();
+    let _running = sites.serve_both();
+    sites.logged("a", "line 3 is ragged");
+    sites.logged("b", "its operator has the cause");
+    assert!(!text(sites.path("b.log")).contains("ragged"));
+    fs::write(sites.path("a.csv"), good).unwrap();
+    sites.both_finish(1);
+}
+
+/// The daemon's resident kilobytes and open files.
+#[cfg(target_os = "linux")]
+pub fn footprint(daemon: &Running) -> (usize, usize) {
+    let status = text(format!("/proc/{}/status", daemon.id()));
+    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap().trim().trim_end_matches(" kB");
+    (resident.parse().unwrap(), fs::read_dir(format!("/proc/{}/fd", daemon.id())).unwrap().count())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn two_hundred_sessions_leave_memory_and_open_files_flat() {
+    let sites = Sites::new();
+    sites.configure("a", &format!("listen = '{}'\nsessions-per-day = 200", sites.address), "'b'");
+    let daemon = sites.serve("a");
+    let after = |sessions: std::ops::RangeInclusive<u64>| {
+        sessions.clone().for_each(|_| {
+            drop(succeeded(sites.run("b", &format!("--connect {} --sessions-per-day 999", sites.address)).wait()))
+        });
+        eventually("the daemon finished too", || sites.finished("a") == *sessions.end());
+        footprint(&daemon)
+    };
+    let (early, late) = (after(1..=40), after(41..=200));
+    println!("kilobytes and files after 40 sessions: {early:?}; after 200: {late:?}");
+    assert!(late.0 < early.0 + 8000 && late.1 <= early.1 + 2, "{early:?} and then {late:?}");
+    failed(
+        sites.run("b", &format!("--connect {} --sessions-per-day 999", sites.address)).wait(),
+        "limit of 200 sessions",
+    );
+}

@@ -1,0 +1,200 @@
+//! The output folder, the review loop, and prediction.
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use crate::input::{lists, save_parquet};
+use crate::support::{Running, World, command, eventually, fails, json, lines, ok, text};
+
+const SIMULATE: &str = "simulate a.csv b.csv --out out";
+
+fn inputs() -> TempDir {
+    let (folder, [a, b]) = (tempfile::tempdir().unwrap(), World::pair());
+    a.save(folder.path().join("a.csv"));
+    b.save(folder.path().join("b.csv"));
+    folder
+}
+
+#[test]
+fn the_folder_holds_every_row_in_order_and_every_promised_file() {
+    let (folder, [a, _]) = (inputs(), World::pair());
+    let (summary, out) = (json(folder.path(), &format!("{SIMULATE} --parquet")), folder.path().join("out/a"));
+    assert!(text(out.join("labels.csv")).starts_with("id,label,confidence,origin\n"));
+    for (row, line) in lines(out.join("labels.csv")).iter().enumerate() {
+        assert_eq!(line[0], format!("r{row}"));
+        assert_eq!(a.labels[row].as_ref(), (line[3] == "given").then_some(&line[1]));
+        assert_eq!(line[3] == "peer", ["c4", "c5"].contains(&line[1].as_str()));
+    }
+    let aligned =
+        colabel::data::read(&out.join("aligned.npy"), &[out.join("labels.parquet")], &Default::default()).unwrap();
+    assert_eq!(
+        (aligned.rows(), aligned.features.dimension(), &aligned.ids[3], &aligned.labels),
+        (180, 48, &"r3".into(), &a.labels)
+    );
+    assert_eq!(summary["a"], serde_json::from_str::<serde_json::Value>(&text(out.join("summary.json"))).unwrap());
+    assert!(out.join("report.html").exists() && !folder.path().join("unused-home").exists());
+    assert_eq!(ok(folder.path(), &format!("{SIMULATE} --quiet")), "");
+    assert!(!out.join("labels.parquet").exists());
+}
+
+#[test]
+fn files_that_colabel_did_not_write_are_never_replaced() {
+    let folder = inputs();
+    let path = |name: &str| folder.path().join(name);
+    fs::create_dir_all(path("out/a")).and_then(|()| fs::write(path("out/a/labels.csv"), "mine")).unwrap();
+    fails(folder.path(), SIMULATE, "colabel did not write this file");
+    fs::rename(path("out/a/labels.csv"), path("out/a/notes.txt")).unwrap();
+    ok(folder.path(), SIMULATE);
+    fs::write(path("out/a/review.csv"), "edited").unwrap();
+    ok(folder.path(), SIMULATE);
+    assert_eq!([text(path("out/a/notes.txt")), text(path("out/a/review.edited-1.csv"))], ["mine", "edited"]);
+}
+
+#[test]
+fn only_what_a_person_writes_in_the_review_becomes_a_given_label() {
+    let folder = inputs();
+    let path = |name: &str| folder.path().join(name);
+    let given = |words: &str| json(folder.path(), &format!("{SIMULATE}{words}"))["a"]["given"].as_u64().unwrap();
+    let at_first = given("");
+    assert_eq!(given(" --labels out/a/review.csv -"), at_first);
+    assert_eq!(given(" --labels out/a/labels.csv out/b/labels.csv"), at_first);
+    for answers in 1..=2 {
+        let id = lines(path("out/a/review.csv"))[0][0].clone();
+        fs::write(
+            path("out/a/review.csv"),
+            text(path("out/a/review.csv")).replacen(&format!("{id},,"), &format!("{id},new,"), 1),
+        )
+        .unwrap();
+        assert_eq!(given(" --labels out/a/review.csv -"), at_first + answers);
+        assert!(text(path("out/a/labels.csv")).contains(&format!("{id},new,1.000,given")));
+    }
+}
+
+#[test]
+fn a_doubtful_row_is_left_empty_and_not_called_unknown() {
+    let folder = inputs();
+    let summary = json(folder.path(), &format!("{SIMULATE} --min-confidence 0.99"));
+    let rows = lines(folder.path().join("out/a/labels.csv"));
+    assert!(rows.iter().all(|line| line[1].is_empty() == (line[2].parse::<f32>().unwrap() < 0.99)
+        && line[1].is_empty() == (line[3] == "doubtful")));
+    assert_eq!(summary["a"]["doubtful"], rows.iter().filter(|line| line[1].is_empty()).count());
+    assert!(summary["a"]["doubtful"].as_u64().unwrap() > 0);
+    fails(folder.path(), &format!("{SIMULATE} --min-confidence 80"), "from 0 to 1");
+}
+
+#[test]
+fn hostile_text_stays_text_and_reads_back() {
+    let folder = inputs();
+    let path = |name: &str| folder.path().join(name);
+    fs::write(
+        path("a.csv"),
+        text(path("a.csv")).replace("c0", "=cmd()").replace("c1", "<script>x</script>").replace("\nr", "\n@"),
+    )
+    .unwrap();
+    fs::write(path("b.csv"), text(path("b.csv")).replace("c5", "\u{1b}[2Jfive")).unwrap();
+    let printed = ok(folder.path(), SIMULATE);
+    assert!(
+        !printed.contains('\u{1b}') && printed.contains("five") && !text(path("out/a/labels.csv")).contains('\u{1b}')
+    );
+    for side in ["a", "b"] {
+        assert!(!text(path(&format!("out/{side}/report.html"))).contains("<script>x"));
+        let fields =
+            ["labels", "review"].into_iter().flat_map(|name| lines(path(&format!("out/{side}/{name}.csv")))).flatten();
+        assert!(fields.into_iter().all(|field| !field.starts_with(['=', '@'])));
+    }
+    let read = |data: &str, labels: &[_]| colabel::data::read(&path(data), labels, &Default::default()).unwrap();
+    let (before, after) = (read("a.csv", &[]), read("out/a/aligned.npy", &[path("out/a/labels.csv")]));
+    assert_eq!((&before.ids[0], before.labels[0].as_deref()), (&"@0".into(), Some("=cmd()")));
+    assert_eq!((before.ids, before.labels), (after.ids, after.labels));
+}
+
+#[test]
+fn predict_labels_new_rows_the_same_whole_or_shard_by_shard() {
+    let folder = inputs();
+    let path = |name: &str| folder.path().join(name);
+    ok(folder.path(), SIMULATE);
+    let new = World::new(9, 6).sample(0, |_| 50, 0..0, 0);
+    new.save(path("new.csv"));
+    fs::create_dir(path("shards")).unwrap();
+    for (name, rows) in [("0", 0..100), ("1", 100..450)] {
+        save_parquet(
+            &path(&format!("shards/{name}.parquet")),
+            vec![("embedding", lists(rows.map(|row| new.features.row(row))))],
+        );
+    }
+    let predict = |data: &str| {
+        ok(folder.path(), &format!("predict {data} --model out/a/model --out predicted"));
+        lines(path("predicted/labels.csv"))
+    };
+    let labels = |lines: &[Vec<String>]| lines.iter().map(|line| line[1].clone()).collect::<Vec<_>>();
+    let (whole, sharded) = (labels(&predict("new.csv")), predict("shards"));
+    assert!(whole.iter().zip(&new.truth).filter(|(label, truth)| label == truth).count() > 430);
+    assert_eq!((labels(&sharded), sharded[449][0].as_str()), (whole.clone(), "449"));
+    assert_eq!(labels(&predict("shards/1.parquet")), whole[100..]);
+
+    fs::write(path("narrow.csv"), "f0,f1\n1,5\n").unwrap();
+    fails(folder.path(), "predict narrow.csv --model out/a/model --out other", "the dimension differs");
+    fs::write(path("out/a/model/model.safetensors"), "damaged").unwrap();
+    fails(folder.path(), "predict new.csv --model out/a/model --out other", "model.safetensors");
+    assert!(!path("other").exists());
+}
+
+#[test]
+fn ctrl_c_leaves_no_partial_output() {
+    let (folder, world) = (tempfile::tempdir().unwrap(), World::new(8, 6));
+    world.sample(0, |_| 3000, 0..6, 3).save(folder.path().join("a.csv"));
+    let running = Running::start(&mut command(folder.path(), "simulate a.csv a.csv --out out"));
+    let entries = || fs::read_dir(folder.path()).unwrap().count();
+    eventually("writing began", || entries() > 1);
+    let status = running.signal("INT").status;
+    // A signal that comes too late to stop the work finds the output whole.
+    assert_eq!(entries(), 1 + usize::from(folder.path().join("out/b/summary.json").exists()));
+    assert!(matches!(status.code(), Some(0 | 130)));
+}
+
+#[test]
+fn adapt_refines_locally_or_says_how_to_get_it() {
+    let folder = inputs();
+    if !cfg!(feature = "torch") {
+        fails(folder.path(), &format!("{SIMULATE} --adapt"), "--features torch");
+        return;
+    }
+    let (plain, refined) =
+        (json(folder.path(), SIMULATE), json(folder.path(), &format!("{SIMULATE} --adapt --device cpu")));
+    assert_eq!((&refined["a"]["device"], &refined["a"]["bytes_sent"]), (&"cpu".into(), &plain["a"]["bytes_sent"]));
+    let right = lines(folder.path().join("out/a/labels.csv"))
+        .iter()
+        .zip(&World::pair()[0].truth)
+        .filter(|(line, truth)| line[1] == **truth)
+        .count();
+    assert!(right > 170 && refined["a"]["classes"] != plain["a"]["classes"]);
+
+    // GLC needs more than five rows, so here it fails and CDA's result is kept.
+    World::new(1, 1).sample(0, |_| 5, 0..1, 3).save(folder.path().join("one.csv"));
+    assert!(ok(folder.path(), "simulate one.csv one.csv --out one --adapt").contains("CDA's is kept"));
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn a_source_model_is_trained_at_one_site_and_adapted_at_another() {
+    let (folder, world) = (tempfile::tempdir().unwrap(), World::new(9, 6));
+    world.sample(0, |class| if class < 6 { 40 } else { 0 }, 0..6, 40).save(folder.path().join("source.csv"));
+    let target = world.sample(1, |_| 40, 0..0, 0);
+    target.save(folder.path().join("target.csv"));
+    ok(folder.path(), "train source.csv --out model");
+    ok(folder.path(), "adapt target.csv --model model --out adapted");
+    ok(folder.path(), "predict target.csv --model adapted/model --out again");
+    let adapted = lines(folder.path().join("adapted/labels.csv"));
+    assert!(adapted.iter().zip(&target.truth).filter(|(line, truth)| line[1] == **truth).count() > 320);
+    assert_eq!(adapted, lines(folder.path().join("again/labels.csv")));
+
+    let all = World::new(9, 9);
+    [0, 1]
+        .into_iter()
+        .for_each(|site| all.sample(site, |_| 30, 0..9, 30).save(folder.path().join(format!("{site}.csv"))));
+    assert!(
+        ok(folder.path(), "evaluate 0.csv 1.csv --protocol opda --seeds 1 --ablations")
+            .contains("GLC without global clustering")
+    );
+}
