@@ -11,8 +11,7 @@ pub mod embed;
 pub mod error;
 pub mod evaluate;
 pub mod glc;
-#[allow(missing_docs)]
-pub mod knob;
+
 pub mod label;
 pub mod limits;
 pub mod math;

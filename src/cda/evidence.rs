@@ -46,7 +46,7 @@ pub struct Lesson {
     pub map: Map,
     /// Whether the peer's means looked unrelated to this site's data, and were set aside.
     pub unrelated: bool,
-    /// Eq. 9's value at each iteration of each round's solve.
+    /// For each round, the loss with no map, at the closed form, and after each of the solver's steps.
     pub losses: Vec<Vec<f32>>,
 }
 

@@ -70,7 +70,7 @@ impl Labeller {
         let strategy = if settings.identities || classes > MANY_CLASSES {
             Strategy::Individuals(Identifier::new(&points))
         } else {
-            Strategy::Classes(Classifier::new(&points))
+            Strategy::Classes(Classifier::new(&points, classes))
         };
         Self { points, strategy, seed: settings.seed }
     }

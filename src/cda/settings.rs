@@ -30,7 +30,7 @@ pub struct Method {
     /// Weight of separating known from unknown (U)
     #[arg(long, default_value_t = Self::default().lambda_u, value_name = "W")]
     pub lambda_u: f32,
-    /// The margin of U, as a share of a class's mean squared radius
+    /// The margin of U, in units of a class's mean squared radius
     #[arg(long, default_value_t = Self::default().margin, value_name = "M")]
     pub margin: f32,
     /// How hard the map is held near the identity, relative to the strength estimated from the data
@@ -57,7 +57,7 @@ impl Default for Method {
             lambda_m: 10.0,
             lambda_g: 1.0,
             lambda_u: 0.1,
-            margin: 0.5,
+            margin: 2.0,
             pull: 1.0,
             no_distances: false,
             no_entropy_filter: false,

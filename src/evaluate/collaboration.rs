@@ -64,8 +64,7 @@ pub(super) fn trial(
     let finished = simulate(datasets, &options, &Silent)?;
     let by_itself = |side: usize| {
         let site = &finished[side].site;
-        site.label_alone(&Silent)
-            .map(|labelling| sites[side].score_labelling(&labelling, identities))
+        site.label_alone(&Silent).map(|labelling| sites[side].score_labelling(&labelling, identities))
     };
 
     let pool = pool(&split, options.scale, identities)?;

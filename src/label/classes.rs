@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::data::Vocabulary;
-use crate::names::Key;
+use crate::names::{Key, natural_order};
 use crate::session::SharedClass;
 
 /// Who gave labels of a class.
@@ -31,7 +31,7 @@ pub struct ClassInfo {
     pub labelled_by: LabelledBy,
 }
 
-/// All the classes, sorted by key.
+/// All the classes, in the natural order of their keys.
 pub(super) fn join(vocabulary: &Vocabulary, shared: &[SharedClass]) -> Vec<ClassInfo> {
     let mine = vocabulary.classes.iter().map(|class| (&class.key, (&class.name, LabelledBy::Here)));
     let mut all: BTreeMap<&Key, (&String, LabelledBy)> = mine.collect();
@@ -42,7 +42,12 @@ pub(super) fn join(vocabulary: &Vocabulary, shared: &[SharedClass]) -> Vec<Class
             .and_modify(|mine| mine.1 = if class.from_peer { LabelledBy::Both } else { mine.1 })
             .or_insert((name, labelled_by));
     }
-    all.into_iter()
-        .map(|(key, (name, labelled_by))| ClassInfo { key: key.clone(), name: name.clone(), labelled_by })
-        .collect()
+    let info = |(key, (name, labelled_by)): (&Key, (&String, _))| ClassInfo {
+        key: key.clone(),
+        name: name.clone(),
+        labelled_by,
+    };
+    let mut classes: Vec<ClassInfo> = all.into_iter().map(info).collect();
+    classes.sort_by_cached_key(|class| natural_order(class.key.as_str()));
+    classes
 }

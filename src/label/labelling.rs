@@ -1,5 +1,7 @@
 //! Turns a session's outcome into a belief about every row.
 
+use std::collections::HashMap;
+
 use super::classes::join;
 use super::model::agree_within_groups;
 use super::{ClassInfo, Model, refine, review};
@@ -58,7 +60,8 @@ impl Labelling {
         let Rows { dataset, vocabulary, survey } = rows;
         progress.phase("Labelling rows");
         let classes = join(vocabulary, &outcome.classes);
-        let position = |key: &Key| classes.partition_point(|class| class.key < *key);
+        let places: HashMap<&Key, usize> = classes.iter().map(|class| &class.key).zip(0..).collect();
+        let position = |key: &Key| places[key];
         let renumber =
             |label: Label| label.class().map_or(label, |class| Label::Class(position(&vocabulary.classes[class].key)));
         let given: Vec<Option<Label>> = vocabulary.labels.iter().map(|label| label.map(renumber)).collect();

@@ -1,19 +1,24 @@
 //! Which rows are most worth a person's time.
 
 use crate::cda::Belief;
-use crate::knob::k;
+
 use crate::math::{Matrix, vector};
 use crate::names::Label;
 
 /// The most rows of each kind in the list.
 const LENGTH: usize = 500;
 /// The most doubtful rows, which are compared with each other.
-const POOL: usize = 800;
+const POOL: usize = 1200;
 /// Rows less similar than this say nothing about each other.
 const ALIKE: f32 = 0.4;
 
 pub(super) fn is_suspect(belief: &Belief, given: Option<Label>) -> bool {
     given.is_some_and(|label| belief.score(label) < 0.1 && belief.best().score > 0.7)
+}
+
+/// The probability that two beliefs have in common.
+fn overlap(a: &Belief, b: &Belief) -> f32 {
+    a.candidates().iter().map(|candidate| candidate.score.min(b.score(candidate.label))).sum()
 }
 
 /// First the given labels that look wrong. Then, one by one, the row whose answer would settle the most doubt that
@@ -27,25 +32,32 @@ pub(super) fn order(beliefs: &[Belief], given: &[Option<Label>], sample: &[u32],
     let doubt =
         |&row: &u32| if given[row as usize].is_some() { -1.0 } else { 1.0 - beliefs[row as usize].best().score };
     let doubts: Vec<f32> = sample.iter().map(doubt).collect();
-    let pool: Vec<usize> = vector::largest(&doubts, k("pool", 800.0) as usize).into_iter().filter(|&point| doubts[point] >= 0.0).collect();
+    let pool: Vec<usize> = vector::largest(&doubts, POOL).into_iter().filter(|&point| doubts[point] >= 0.0).collect();
     let own: Vec<f32> = pool.iter().map(|&point| doubts[point] + 1e-6).collect();
     let pooled = points.select(pool.iter().copied());
     let mut reach = pooled.dots(&pooled);
-    let ow = k("own", 1.0); let bs = k("bs", 0.0);
-let alike = k("alike", ALIKE);
-    reach.values_mut().iter_mut().for_each(|cosine| *cosine = ((*cosine - alike) / (1.0 - alike)).clamp(0.0, 1.0));
-    if bs > 0.0 { for a in 0..pool.len() { for b in 0..pool.len() { if reach[(a, b)] > 0.0 { let (x, y) = (&beliefs[sample[pool[a]] as usize], &beliefs[sample[pool[b]] as usize]); reach[(a, b)] *= x.candidates().iter().map(|c| c.score.min(y.score(c.label))).sum::<f32>().powf(bs); } } } }
-// A gain can only fall, so a stale one is an upper bound and few need working out again.
+    let belief = |place: usize| &beliefs[sample[pool[place]] as usize];
+    for (a, reach) in reach.iter_mut().enumerate() {
+        for (b, reach) in reach.iter_mut().enumerate() {
+            // An answer settles only the rows that hesitate between the same labels.
+            *reach = if *reach > ALIKE {
+                (*reach - ALIKE) / (1.0 - ALIKE) * overlap(belief(a), belief(b)).powi(3)
+            } else {
+                0.0
+            };
+        }
+    }
+    // A gain can only fall, so a stale one is an upper bound and few need working out again.
     let (mut open, mut gains) = (own.clone(), vec![f32::MAX; pool.len()]);
     for _ in 0..LENGTH.min(pool.len()) {
         let best = loop {
             let best = vector::argmax(&gains);
-            gains[best] = own[best].powf(ow) * vector::dot(reach.row(best), &open);
+            gains[best] = own[best].sqrt() * vector::dot(reach.row(best), &open);
             if gains[best] >= vector::max(&gains) {
                 break best;
             }
         };
-        open.iter_mut().zip(reach.row(best)).for_each(|(open, reach)| *open *= 1.0 - reach);
+        open.iter_mut().zip(reach.row(best)).for_each(|(open, reach)| *open *= (1.0 - reach).max(0.0));
         gains[best] = -1.0;
         order.push(sample[pool[best]] as usize);
     }

@@ -11,6 +11,7 @@ use super::scatter::{Panel, panels};
 use super::tables::Question;
 use crate::embed::thumbnail;
 use crate::label::LabelledBy;
+use crate::math::vector;
 use crate::names::Label;
 use crate::site::Finished;
 use crate::text::counted;
@@ -68,16 +69,13 @@ impl Page<'_> {
     }
 }
 
+/// The axis starts at zero, so that a small gain looks small.
 fn curve(losses: &[f32]) -> (String, f32) {
-    let (first, last) = (losses[0].max(1e-12), losses[losses.len() - 1]);
+    let (top, last) = (vector::max(losses).max(1e-12), losses.len() - 1);
     let point = |(step, loss): (usize, &f32)| {
-        format!(
-            "{:.1},{:.1} ",
-            2.0 + 96.0 * step as f32 / (losses.len() - 1).max(1) as f32,
-            2.0 + 26.0 * (first - loss) / (first - last).max(1e-12)
-        )
+        format!("{:.1},{:.1} ", 2.0 + 96.0 * step as f32 / last as f32, 28.0 - 26.0 * loss / top)
     };
-    (losses.iter().enumerate().map(point).collect(), 100.0 * (first - last).max(0.0) / first)
+    (losses.iter().enumerate().map(point).collect(), 100.0 * (1.0 - losses[last] / top))
 }
 
 pub(super) fn render(finished: &Finished, summary: &Summary) -> Result<String> {

@@ -47,7 +47,11 @@ impl Outcome {
         learner.hear(&silence)?;
         (0..settings.rounds).try_for_each(|_| learner.answer(&silence).and_then(|_| learner.hear(&silence)))?;
         let class = |name: &String| SharedClass { key: Key::of(name), name: name.clone(), from_peer: false };
-        Ok(Self { classes: table.classes().iter().map(class).collect(), lesson: learner.lesson().clone(), ..Self::empty(table) })
+        Ok(Self {
+            classes: table.classes().iter().map(class).collect(),
+            lesson: learner.lesson().clone(),
+            ..Self::empty(table)
+        })
     }
 }
 
@@ -102,11 +106,11 @@ impl Session {
     pub fn finish(self) -> Result<Outcome> {
         match self.learner.filter(|_| self.received > self.settings.rounds) {
             // Even an unrelated peer's class names would sway the result, so it is worked out again without them.
-Some(learner) if learner.lesson().unrelated => {
-    let Outcome { classes, lesson, .. } = Outcome::alone(&self.table, &self.settings)?;
-    Ok(Outcome { classes, lesson: Lesson { unrelated: true, ..lesson }, ..self.outcome })
-}
-Some(learner) => Ok(Outcome { lesson: learner.lesson().clone(), ..self.outcome }),
+            Some(learner) if learner.lesson().unrelated => {
+                let Outcome { classes, lesson, .. } = Outcome::alone(&self.table, &self.settings)?;
+                Ok(Outcome { classes, lesson: Lesson { unrelated: true, ..lesson }, ..self.outcome })
+            }
+            Some(learner) => Ok(Outcome { lesson: learner.lesson().clone(), ..self.outcome }),
             None => Err(Error::Misbehaved(format!("the session ended before round {}", self.received))),
         }
     }

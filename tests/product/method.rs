@@ -208,7 +208,7 @@ fn the_distances_cross_the_wire_and_enter_the_loss() {
             theirs.distances.iter_mut().for_each(|distance| distance.steps = steps.unwrap_or(distance.steps));
             session.receive(theirs).unwrap();
         }
-        session.finish().unwrap().lesson.losses[0][0]
+        session.finish().unwrap().lesson.losses[0][1]
     };
     assert!(last_loss(Some(1)) > 1.01 * last_loss(None));
 }

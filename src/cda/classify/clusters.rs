@@ -6,7 +6,7 @@ use rand::seq::index;
 use super::{Classifier, GIVEN_WEIGHT, Mapped};
 use crate::cda::Points;
 use crate::cda::evidence::Hints;
-use crate::knob::k;
+
 use crate::math::{Matrix, Neighbours, Rng, vector};
 use crate::names::Label;
 
@@ -41,7 +41,7 @@ fn class_prototypes(points: &Matrix, given: &[Option<Label>], peer_means: &Matri
         let won: Vec<usize> = (0..points.rows()).filter(|&point| nearest[point] == class).collect();
         let scores: Vec<f32> = won.iter().map(|&point| similarity[(point, class)]).collect();
         // A rare class has fewer points than a patch, and the rest would drag its prototype away.
-        let bar = k("core", 0.7) * vector::max(&scores);
+        let bar = 0.7 * vector::max(&scores);
         let mut core = points.mean_of(
             vector::largest(&scores, patch).into_iter().filter(|&rank| scores[rank] >= bar).map(|rank| won[rank]),
         );

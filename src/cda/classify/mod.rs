@@ -40,14 +40,9 @@ impl Grain {
             Self::Cells => {
                 Smoothing { neighbours: 3, features: 0.5, seeds: 0.5, scores: 0.4, repeats: 3, sharpness: 1.0 }
             }
-            Self::Rows => Smoothing {
-                neighbours: 9,
-                features: 0.8,
-                seeds: 0.9,
-                scores: 0.7,
-                repeats: 4,
-                sharpness: crate::knob::k("sharp", 1.2),
-            },
+            Self::Rows => {
+                Smoothing { neighbours: 9, features: 0.8, seeds: 0.9, scores: 0.7, repeats: 4, sharpness: 1.2 }
+            }
         }
     }
 }
@@ -89,9 +84,10 @@ fn same_label_cosine(points: &Matrix, given: &[Option<Label>]) -> f32 {
 }
 
 impl Classifier {
-    pub fn new(points: &Points) -> Self {
+    pub fn new(points: &Points, classes: usize) -> Self {
         let (plain, smoothing) = (points.subspace.balanced(points.coordinates.clone()), points.grain.smoothing());
-        let walk = Walk::over(&plain, smoothing.neighbours);
+        // Where classes are small, further neighbours would be of other classes.
+        let walk = Walk::over(&plain, smoothing.neighbours.min((plain.rows() / (2 * classes.max(1))).max(3)));
         let smoothed = walk.smooth(&plain, smoothing.features, 2).normalised();
         let blurred = walk.smooth(&smoothed, smoothing.seeds, 2).normalised();
         Self {

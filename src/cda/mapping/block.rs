@@ -179,6 +179,7 @@ pub(in crate::cda) fn fit(
     let start = loss.closed_form(width, width)?;
     loss.0.push((settings.lambda_u / 2.0, Term::Separate(block.hinge(&start, exchanged.distances, settings.margin))));
     let mut solution = minimise(&loss, start, ITERATIONS)?;
+    solution.losses.insert(0, loss.evaluate(&Matrix::identity(width)).0 as f32);
     solution.w.add_scaled(-1.0, &Matrix::identity(width));
     Ok((Map { basis, change: solution.w }, solution.losses))
 }
