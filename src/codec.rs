@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use bincode::config::{Configuration, Fixint, LittleEndian};
 use serde::de::{DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -10,15 +11,17 @@ use crate::limits;
 /// The most that a stored file may make the decoder allocate.
 const STORED_LIMIT: usize = 1 << 32;
 const CHECKSUM_BYTES: usize = 16;
+/// With integers of a fixed width, the size of a message says nothing about the counts in it.
+const CONFIG: Configuration<LittleEndian, Fixint> = bincode::config::standard().with_fixed_int_encoding();
 
 /// Encodes `value`.
 pub fn encode<T: Serialize>(value: &T) -> Vec<u8> {
-    bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("every colabel type can be encoded")
+    bincode::serde::encode_to_vec(value, CONFIG).expect("every colabel type can be encoded")
 }
 
 fn decode_within<T: DeserializeOwned, const LIMIT: usize>(bytes: &[u8]) -> Result<T, String> {
     // The borrowing decoder checks a claimed length against the bytes at hand before it allocates.
-    match bincode::serde::borrow_decode_from_slice(bytes, bincode::config::standard().with_limit::<LIMIT>()) {
+    match bincode::serde::borrow_decode_from_slice(bytes, CONFIG.with_limit::<LIMIT>()) {
         Ok((value, used)) if used == bytes.len() => Ok(value),
         Ok((_, used)) => Err(format!("{} stray bytes follow it", bytes.len() - used)),
         Err(error) => Err(error.to_string()),

@@ -26,6 +26,9 @@ pub enum Error {
     /// This site's policy forbids the session. The cause holds nothing about the data, and the peer is told it.
     #[error("{0}")]
     Forbidden(String),
+    /// Something changed while it was in use. The same work may succeed if it is begun again.
+    #[error("{0}; try again")]
+    Changed(String),
     /// Both sites are sound, but their data or settings do not fit together.
     #[error("the two sites are incompatible: {0}")]
     Incompatible(String),
@@ -56,6 +59,7 @@ impl Error {
             Self::Input(_) => "input",
             Self::File { .. } => "file",
             Self::Privacy(_) => "privacy",
+            Self::Changed(_) => "changed",
             Self::Forbidden(_) => "forbidden",
             Self::Incompatible(_) => "incompatible",
             Self::WrongKey(_) => "wrong-key",

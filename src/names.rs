@@ -1,5 +1,7 @@
 //! Class names as two organisations write them.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -73,18 +75,17 @@ impl Key {
     }
 }
 
-/// `3` for `3.0` or `3,0`, as pandas writes whole numbers in a column with gaps. Other text is unchanged.
-pub fn whole_number(text: &str) -> &str {
+/// `3` for `3.0`, `3,0` or `3.0e+00`, as pandas and NumPy write whole numbers. Other text is unchanged.
+pub fn whole_number(text: &str) -> Cow<'_, str> {
     let all = |part: &str, test: fn(&u8) -> bool| !part.is_empty() && part.as_bytes().iter().all(test);
-    match text.split_once(['.', ',']) {
-        Some((whole, fraction))
-            if all(whole.strip_prefix('-').unwrap_or(whole), u8::is_ascii_digit)
-                && all(fraction, |&digit| digit == b'0')
-                && fraction.len() != 3 =>
-        {
-            whole
-        }
-        _ => text,
+    let Some((whole, fraction)) = text.split_once(['.', ',']) else { return text.into() };
+    if !all(whole.strip_prefix('-').unwrap_or(whole), u8::is_ascii_digit) {
+        return text.into();
+    }
+    match text.parse::<f64>() {
+        Ok(value) if fraction.contains("e+") && value.fract() == 0.0 && value.abs() < 1e15 => value.to_string().into(),
+        _ if all(fraction, |&digit| digit == b'0') => whole.into(),
+        _ => text.into(),
     }
 }
 
@@ -101,12 +102,18 @@ mod tests {
 
     #[test]
     fn case_spacing_and_unicode_form_do_not_matter() {
-        for (a, b) in
-            [("T Cell", " t  cell"), ("Café", "CAFE\u{301}"), ("Straße", "STRASSE"), ("3", "3.0"), ("ｂｕｓ", "bus")]
-        {
+        for (a, b) in [
+            ("T Cell", " t  cell"),
+            ("Café", "CAFE\u{301}"),
+            ("Straße", "STRASSE"),
+            ("3", "3.0"),
+            ("3", "3.000"),
+            ("12", "1.200000e+01"),
+            ("ｂｕｓ", "bus"),
+        ] {
             assert_eq!(Key::of(a), Key::of(b));
         }
-        for (a, b) in [("007", "7"), ("1.1", "1.10"), ("back_pack", "backpack"), ("1", "1.000")] {
+        for (a, b) in [("007", "7"), ("1.1", "1.10"), ("back_pack", "backpack")] {
             assert_ne!(Key::of(a), Key::of(b));
         }
     }

@@ -26,6 +26,7 @@ pub struct Learner {
     sent: Vec<Vec<ClassMean>>,
     /// The classes that the peer labelled.
     taught: Vec<usize>,
+    withheld: Vec<bool>,
     lesson: Lesson,
 }
 
@@ -55,8 +56,10 @@ impl Learner {
         Statistics { means: class_means(&directions(table), table.sizes(), table.labels()), distances: Vec::new() }
     }
 
-    /// Starts on `classes` classes, among which the table's own are at `positions`.
-    pub fn new(table: &CellTable, positions: &[usize], classes: usize, settings: &Settings) -> Result<Self> {
+    /// Starts on the two sites' classes, among which the table's own are at `positions`. The site never takes
+    /// a cell for one that is `withheld`, and so answers for it as for any class that it does not have.
+    pub fn new(table: &CellTable, positions: &[usize], withheld: Vec<bool>, settings: &Settings) -> Result<Self> {
+        let classes = withheld.len();
         let place = |label: Label| label.class().map_or(label, |class| Label::Class(positions[class]));
         let all: Vec<Option<Label>> = table.labels().iter().map(|label| label.map(place)).collect();
         let (cells, sizes) = (directions(table), table.sizes());
@@ -80,6 +83,7 @@ impl Learner {
             labels: given,
             sent: vec![opening],
             taught: Vec::new(),
+            withheld,
             cells,
         })
     }
@@ -88,7 +92,7 @@ impl Learner {
     pub fn hear(&mut self, theirs: &Statistics) -> Result<()> {
         let (points, round) = (self.labeller.points(), self.sent.len() - 1);
         if round == 0 {
-            self.taught = theirs.means.iter().map(|mean| mean.class).collect();
+            self.taught = theirs.means.iter().map(|mean| mean.class).filter(|&class| !self.withheld[class]).collect();
             self.lesson.unrelated = is_unrelated(&self.sent[0], &theirs.means, &points.subspace);
         }
         let theirs = if self.lesson.unrelated { &Statistics::default() } else { theirs };

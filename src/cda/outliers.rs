@@ -13,16 +13,16 @@ pub fn confident(beliefs: &[Belief], given: &[Option<Label>]) -> Vec<Option<Labe
     const CERTAIN: f32 = 0.1;
     /// The threshold as a share of the mean.
     const STRICTNESS: f32 = 0.85;
-    let mut totals = BTreeMap::<Label, (f32, f32)>::new();
-    for belief in beliefs {
-        let (sum, count) = totals.entry(belief.best().label).or_default();
-        (*sum, *count) = (*sum + belief.entropy(), *count + 1.0);
-    }
-    let keep = |(belief, given): (&Belief, &Option<Label>)| {
-        let (sum, count) = totals[&belief.best().label];
-        given.or((belief.entropy() <= (STRICTNESS * sum / count).max(CERTAIN)).then_some(belief.best().label))
+    let mut entropies = BTreeMap::<Label, Vec<f32>>::new();
+    beliefs.iter().for_each(|belief| entropies.entry(belief.best().label).or_default().push(belief.entropy()));
+    // A class whose points are all equally doubtful keeps them.
+    let threshold = |(label, all): (Label, Vec<f32>)| {
+        let (mean, least) = (all.iter().sum::<f32>() / all.len() as f32, all.iter().copied().fold(f32::MAX, f32::min));
+        (label, (STRICTNESS * mean).max(1.1 * least).max(CERTAIN))
     };
-    beliefs.iter().zip(given).map(keep).collect()
+    let thresholds: BTreeMap<Label, f32> = entropies.into_iter().map(threshold).collect();
+    let sure = |belief: &Belief| Some(belief.best().label).filter(|label| belief.entropy() <= thresholds[label]);
+    beliefs.iter().zip(given).map(|(belief, given)| given.or(sure(belief))).collect()
 }
 
 #[cfg(test)]
@@ -36,5 +36,6 @@ mod tests {
         let (class, unknown) = (Some(Label::Class(0)), Some(Label::Unknown));
         let kept = confident(&beliefs, &[None, None, None, unknown, None, None]);
         assert_eq!(kept, [class, class, None, unknown, unknown, None]);
+        assert_eq!(confident(&[beliefs[2].clone(), beliefs[3].clone()], &[None; 2]), [class; 2]);
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::ids::{are_positions, hash, is_plain_count, unordered_hash};
 use super::merge::{Part, merge};
 use super::partition::{RowFacts, means, partition};
 use super::sketch::{Sketch, Sketcher, Tree};
@@ -28,6 +29,10 @@ struct Member {
 pub struct Book {
     dimension: usize,
     identities: bool,
+    /// Whether it was begun although the ledger might know its rows.
+    is_reset: bool,
+    /// Hashes of some rows that the order of the columns does not affect.
+    witnesses: BTreeSet<u64>,
     transform: Transform,
     sketcher: Sketcher,
     members: Vec<Member>,
@@ -81,24 +86,22 @@ pub struct Release {
     pub standing: Standing,
 }
 
-fn id_hash(id: &str) -> u64 {
-    u64::from_le_bytes(*blake3::hash(id.as_bytes()).as_bytes().first_chunk().unwrap_or(&[0; 8]))
-}
-
-/// Whether the ids only count the rows (`0`, `1`, … or `row-1`, `row-2`, …), and so shift when one is deleted.
-fn ids_are_positions(dataset: &Dataset) -> bool {
-    let number = |id: &String| id[id.trim_end_matches(|c: char| c.is_ascii_digit()).len()..].parse::<usize>().ok();
-    [0, 1].iter().any(|first| dataset.ids.iter().enumerate().all(|(row, id)| number(id) == Some(first + row)))
-}
-
 impl Book {
     /// An empty book, which freezes the survey's transform.
-    pub fn new(survey: &Survey, identities: bool) -> Self {
+    pub fn new(survey: &Survey, identities: bool, is_reset: bool) -> Self {
+        let sample = &survey.order[..survey.order.len().min(512)];
         Self {
             dimension: survey.features.dimension(),
             identities,
+            is_reset,
+            witnesses: survey
+                .features
+                .select(sample.iter().map(|&row| row as usize))
+                .iter()
+                .map(unordered_hash)
+                .collect(),
             transform: survey.transform.clone(),
-            sketcher: Sketcher::fit(&survey.prepared(&survey.order[..survey.order.len().min(512)])),
+            sketcher: Sketcher::fit(&survey.prepared(sample)),
             members: Vec::new(),
             ids: BTreeMap::new(),
             rows: 0,
@@ -128,10 +131,30 @@ impl Book {
         Matches { sketches, members }
     }
 
-    /// Whether the ids suggest that these are the book's rows, whatever their content.
-    pub fn shares_ids_with(&self, dataset: &Dataset) -> bool {
-        let shared = dataset.ids.iter().filter(|id| self.ids.contains_key(&id_hash(id))).count();
-        2 * shared > dataset.rows().min(self.ids.len()) && (!ids_are_positions(dataset) || dataset.rows() == self.rows)
+    /// Whether its cells may overlap those of an earlier book.
+    pub fn is_reset(&self) -> bool {
+        self.is_reset
+    }
+
+    /// Whether rows that it does not recognise may still be its own, with other features or columns in another order.
+    pub fn may_know(&self, dataset: &Dataset) -> bool {
+        let shared = dataset.ids.iter().filter(|id| self.ids.contains_key(&hash(id))).count();
+        let (fewer, more) = (dataset.rows().min(self.rows), dataset.rows().max(self.rows));
+        // Any two data sets share their row numbers, so those count only if the sizes are alike too.
+        let by_ids = 2 * shared > fewer && (!is_plain_count(&dataset.ids) || 4 * more <= 5 * fewer);
+        let has_witness =
+            |rows| dataset.features.select(rows).iter().any(|row| self.witnesses.contains(&unordered_hash(row)));
+        by_ids || dataset.features.blocks().into_par_iter().any(has_witness)
+    }
+
+    /// Whether it knows each row, by its content or by an id that lasts.
+    pub fn claims(&self, dataset: &Dataset, matches: &Matches) -> Vec<bool> {
+        let ids_last = !is_plain_count(&dataset.ids);
+        matches
+            .known()
+            .zip(&dataset.ids)
+            .map(|(known, id)| known || (ids_last && self.ids.contains_key(&hash(id))))
+            .collect()
     }
 
     /// Enters new rows, and returns the table of every cell that is whole and has `min_cell` groups.
@@ -151,7 +174,7 @@ impl Book {
         let is_new = |row: &u32| members[*row as usize].is_none() && !elsewhere[*row as usize];
         let new: Vec<u32> = survey.order.iter().copied().filter(is_new).collect();
         self.add_cells(survey, &new, &sketches, facts, min_cell, &mut members);
-        self.ids.extend(dataset.ids.iter().zip(&members).filter_map(|(id, member)| Some((id_hash(id), (*member)?))));
+        self.ids.extend(dataset.ids.iter().zip(&members).filter_map(|(id, member)| Some((hash(id), (*member)?))));
         self.rows = dataset.rows();
 
         let cells = self.enlarge(survey, &members, facts, min_cell);
@@ -208,9 +231,9 @@ impl Book {
     fn bar_edited_rows(&mut self, dataset: &Dataset, sketches: &[Sketch], members: &mut [Option<u32>]) {
         let mut present = vec![false; self.members.len()];
         members.iter().flatten().for_each(|&member| present[member as usize] = true);
-        let shifting = ids_are_positions(dataset);
+        let shifting = are_positions(&dataset.ids);
         for (row, member) in members.iter_mut().enumerate().filter(|(_, member)| member.is_none()) {
-            let earlier = self.ids.get(&id_hash(&dataset.ids[row]));
+            let earlier = self.ids.get(&hash(&dataset.ids[row]));
             if earlier.is_some_and(|&earlier| !(shifting && present[earlier as usize])) {
                 *member = Some(self.enter(sketches[row], None));
             }

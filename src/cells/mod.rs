@@ -3,6 +3,7 @@
 //! A [`Book`] is one data set's page of the ledger: it freezes each cell when it is first released.
 
 mod book;
+mod ids;
 mod merge;
 mod partition;
 mod sketch;

@@ -73,8 +73,9 @@ impl Schema {
 
     /// Refuses `data` that a model of these features cannot take.
     pub fn check_model_fits(&self, data: &Self) -> Result<()> {
-        self.mismatch(data)
-            .map_or(Ok(()), |cause| Err(Error::Input(format!("the model and the data do not fit: {cause}"))))
+        let Some(cause) = self.mismatch(data) else { return Ok(()) };
+        let cause = cause.replace("pass --by-position for both", "make the model again with --by-position");
+        Err(Error::Input(format!("the model and the data do not fit: {cause}")))
     }
 
     /// The width of a prepared row, and so of a mean.
@@ -91,6 +92,13 @@ pub struct Recipe {
     pub(super) classes: Vec<String>,
     pub(super) withheld: BTreeSet<Key>,
     pub(super) schema: Schema,
+}
+
+impl Recipe {
+    /// Whether it keeps every class private that `other` does.
+    pub fn is_as_private_as(&self, other: &Self) -> bool {
+        self.withheld.is_superset(&other.withheld)
+    }
 }
 
 /// Each cell's mean, size and label. Only a [`Book`](super::Book) can make one.
@@ -122,7 +130,7 @@ impl CellTable {
         &self.recipe.classes
     }
 
-    /// Whether the site keeps this class to itself, so that a session must say nothing about it.
+    /// Whether the site keeps this class to itself, so that a session must treat it as one that is not here.
     pub fn withholds(&self, class: &Key) -> bool {
         self.recipe.withheld.contains(class)
     }

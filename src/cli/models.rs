@@ -20,8 +20,6 @@ use crate::text::{counted, printable};
 use crate::torch::Device;
 use crate::{Error, Result};
 
-const MODEL_FILES: [&str; 2] = ["manifest.json", "model.safetensors"];
-
 #[derive(Debug, clap::Args)]
 pub(super) struct Predict {
     #[command(flatten)]
@@ -105,7 +103,7 @@ impl Predictor {
 
 impl Predict {
     pub fn run(self, console: &Console) -> Result<()> {
-        self.check()?;
+        self.check(&[])?;
         let folder = self.model_folder();
         let predictor = match model_kind(&folder)?.as_str() {
             Model::KIND => Predictor::Cda(Box::new(Model::load(&folder)?)),
@@ -122,8 +120,11 @@ impl Predict {
         self.write(&predictor, data::read_each(&shards, &self.reader.read), output, console)
     }
 
-    fn check(&self) -> Result<()> {
-        self.output.check().and_then(|()| Output::check(&self.out, &["labels.csv", "summary.json"]))?;
+    /// Refuses an output folder that cannot take the labels and the `other` files.
+    fn check(&self, other: &[&str]) -> Result<()> {
+        self.output
+            .check()
+            .and_then(|()| Output::check(&self.out, &[&["labels.csv", "summary.json"], other].concat()))?;
         if self
             .model_folder()
             .canonicalize()
@@ -191,7 +192,7 @@ fn wrote(out: &Path) -> String {
 impl Train {
     pub fn run(self, console: &Console) -> Result<()> {
         let device = self.reader.device.open()?;
-        Output::check(&self.out, &MODEL_FILES)?;
+        Output::check(&self.out, &["manifest.json", "model.safetensors"])?;
         let dataset = self.input.load(&self.reader, console)?;
         dataset.notes.iter().for_each(|note| console.notice(note));
         let vocabulary = Vocabulary::new(&dataset, &Naming::default())?;
@@ -224,9 +225,7 @@ impl Adapt {
     pub fn run(self, console: &Console) -> Result<()> {
         let Self { predict, settings } = self;
         let (device, folder) = (predict.reader.device.open()?, predict.model_folder());
-        predict
-            .check()
-            .and_then(|()| Output::check(&predict.out, &MODEL_FILES.map(|file| Path::new("model").join(file))))?;
+        predict.check(&["model/manifest.json", "model/model.safetensors"])?;
         if model_kind(&folder)? == Model::KIND {
             return Err(Error::in_file(
                 &folder,

@@ -96,7 +96,7 @@ impl Run {
         console.phase("Writing");
         let output = Output::begin(&self.out)?;
         let summary = write_folder(&finished, &peer.name, &output, "", &self.output)?;
-        console.finish(output)?;
+        output.sync().and_then(|()| console.finish(output))?;
         let out = printable(&self.out.display().to_string());
         console.summarise(format!("{summary}Wrote {out}; open {out}/report.html\n"), &summary)?;
         // This comes last: if the process is killed any earlier, the same command finishes without the peer.

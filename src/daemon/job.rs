@@ -61,34 +61,38 @@ impl Job<'_> {
     /// Runs a session on the data set `name` with the help of `talk`, and records how it went.
     fn run(&self, name: &str, dataset: &DatasetConfig, talk: impl FnOnce(&Site) -> Result<Concluded>) -> Result<()> {
         let (peer, out) = (self.peer.name.as_str(), dataset.out.join(&self.peer.name));
-        let result = check_folder(&out, &[""], &dataset.output)
-            .and_then(|()| self.wait_until_settled(name, dataset))
-            .and_then(|stamp| {
-                self.with_site(dataset, |site| {
-                    let concluded = talk(&site)?;
-                    if concluded.outdated {
-                        return concluded.deliver().map(|()| None);
-                    }
-                    let (finished, output) =
-                        (Finished::new(site, concluded.outcome.clone(), &Silent)?, Output::begin(&out)?);
-                    let summary = write_folder(&finished, peer, &output, "", &dataset.output)?;
-                    output
-                        .finish()?
-                        .iter()
-                        .for_each(|kept| info!(dataset = name, peer, "an edited file was kept as {}", kept.display()));
-                    summary.notes.iter().for_each(|note| info!(dataset = name, peer, "{}", printable(note)));
-                    info!(
-                        dataset = name,
-                        peer,
-                        rows = summary.rows,
-                        bytes_sent = summary.bytes_sent,
-                        "session finished"
-                    );
-                    concluded.deliver().map(|()| Some(stamp))
-                })
-            });
+        let result =
+            check_folder(&out, &[""], &dataset.output).and_then(|()| self.wait_until_settled(name, dataset)).and_then(
+                |stamp| {
+                    self.with_site(dataset, |site| {
+                        if Stamp::of(dataset) != stamp {
+                            return Err(Error::Changed("its files changed while they were being read".into()));
+                        }
+                        let concluded = talk(&site)?;
+                        if concluded.outdated {
+                            return concluded.deliver().map(|()| None);
+                        }
+                        let (finished, output) =
+                            (Finished::new(site, concluded.outcome.clone(), &Silent)?, Output::begin(&out)?);
+                        let summary = write_folder(&finished, peer, &output, "", &dataset.output)?;
+                        output.sync().and_then(|()| output.finish())?.iter().for_each(|kept| {
+                            info!(dataset = name, peer, "an edited file was kept as {}", kept.display())
+                        });
+                        summary.notes.iter().for_each(|note| info!(dataset = name, peer, "{}", printable(note)));
+                        info!(
+                            dataset = name,
+                            peer,
+                            rows = summary.rows,
+                            bytes_sent = summary.bytes_sent,
+                            "session finished"
+                        );
+                        concluded.deliver().map(|()| Some(stamp))
+                    })
+                },
+            );
         match &result {
-            Ok(stamp) => self.service.state().schedule.finished(name, peer, *stamp),
+            Ok(Some(stamp)) => self.service.state().schedule.finished(name, peer, *stamp),
+            Ok(None) => self.service.state().schedule.follow_up(name, peer, Instant::now()),
             Err(error) => {
                 self.service.state().schedule.failed(name, peer, printable(&error.to_string()), Instant::now())
             }

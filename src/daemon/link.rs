@@ -17,10 +17,11 @@ use crate::text::printable;
 
 const LONGEST_REDIAL: Duration = Duration::from_secs(60);
 
-/// Runs `work` on a thread that may block. A peer has one job at a time, so it cannot pile up memory.
+/// Runs `work` on a thread that may block. A peer has one session and one check at a time, so it cannot pile up memory.
 async fn work(service: &Arc<Service>, peer: &Peer, connection: &Connection, work: impl FnOnce(Job) + Send + 'static) {
-    let turn = service.state().turns.entry(peer.key).or_default().clone();
-    let _turn = turn.lock().await;
+    let turn = service.state().turns.entry((peer.key, connection.purpose)).or_default().clone();
+    let wait = if connection.purpose == Purpose::Check { Duration::from_secs(5) } else { Duration::MAX };
+    let Ok(_turn) = tokio::time::timeout(wait, turn.lock()).await else { return connection.close(Closing::Done) };
     if connection.is_closed() {
         return;
     }

@@ -114,18 +114,24 @@ impl Schedule {
         job.not_before = Some(now + back_off(job.failures + 1, Duration::from_secs(3600)));
     }
 
+    /// An older session has been finished, and a new one is due.
+    pub fn follow_up(&mut self, dataset: &str, peer: &str, now: Instant) {
+        self.job(dataset, peer).done = None;
+        self.postpone(dataset, peer, now);
+    }
+
     pub fn failed(&mut self, dataset: &str, peer: &str, cause: String, now: Instant) {
         self.postpone(dataset, peer, now);
         let job = self.job(dataset, peer);
         (job.woken, job.record.last_error) = (false, Some(cause));
     }
 
-    /// Whoever asked for the session, it leaves nothing due, so it causes no other. An outdated one has no `stamp`.
-    pub fn finished(&mut self, dataset: &str, peer: &str, stamp: Option<Stamp>) {
+    /// Whoever asked for the session, it leaves nothing due, so it causes no other.
+    pub fn finished(&mut self, dataset: &str, peer: &str, stamp: Stamp) {
         let job = self.job(dataset, peer);
         let last_finished = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
         *job = Job {
-            done: stamp,
+            done: Some(stamp),
             record: Record { sessions: job.record.sessions + 1, last_finished, last_error: None },
             ..Job::default()
         };
@@ -152,7 +158,7 @@ mod tests {
         assert_eq!(seen, [false, false, false, true]);
         schedule.failed("d", "p", "no".into(), start + Duration::from_secs(9));
         assert_eq!([10, 11].map(|second| due_at(&mut schedule, second, 2)), [false, true]);
-        schedule.finished("d", "p", Some(Stamp(2)));
+        schedule.finished("d", "p", Stamp(2));
         assert!(!due_at(&mut schedule, 100, 2));
         schedule.wake("d", "p");
         assert!(due_at(&mut schedule, 100, 2));

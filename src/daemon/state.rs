@@ -10,7 +10,7 @@ use tracing::{info, warn};
 use super::Config;
 use super::schedule::Schedule;
 use crate::Result;
-use crate::net::{Closing, Connection, Transport, Trusted};
+use crate::net::{Closing, Connection, Purpose, Transport, Trusted};
 use crate::store::{Fingerprint, Home, Identity, Peer, Peers};
 
 /// How often the daemon looks for changes.
@@ -21,8 +21,8 @@ pub(super) struct State {
     pub peers: Peers,
     pub schedule: Schedule,
     pub links: BTreeMap<Fingerprint, Connection>,
-    /// Held while a job runs for that peer.
-    pub turns: BTreeMap<Fingerprint, Arc<tokio::sync::Mutex<()>>>,
+    /// Held while a session or a check runs for that peer.
+    pub turns: BTreeMap<(Fingerprint, Purpose), Arc<tokio::sync::Mutex<()>>>,
     pub dial_errors: BTreeMap<String, String>,
     pub listening: Option<SocketAddr>,
     /// Handshakes that failed.

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 pub use self::parquet::shards;
 pub use features::Features;
 pub use numbers::Decimal;
-pub use read::{Extractor, ReadOptions, read, read_each};
+pub use read::{Extractor, LineUp, ReadOptions, read, read_each};
 pub use tensor::NpyWriter;
 pub use vocabulary::{Class, Naming, Vocabulary};
 
@@ -51,7 +51,7 @@ pub struct Dataset {
 /// Named feature columns, sorted by name so that two sites' orders agree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Columns {
-    /// The names, without letter case or spacing.
+    /// The names, without letter case or spacing, unless they are all numbers.
     pub names: Vec<String>,
     /// Whether the file has them in another order.
     pub reordered: bool,
@@ -108,7 +108,10 @@ impl Dataset {
             Some((row, column)) => Err(format!(
                 "row {row} (id {}), column {} is missing or not a finite 32-bit number; fill it in or drop the row",
                 quoted(&self.ids[row]),
-                self.columns.as_ref().map_or(column.to_string(), |columns| quoted(&columns.names[column])),
+                self.columns
+                    .as_ref()
+                    .and_then(|columns| columns.names.get(column))
+                    .map_or(column.to_string(), |name| quoted(name)),
             )),
         }
     }

@@ -11,7 +11,9 @@ use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use super::roles::Header;
+use serde_json::Value;
+
+use super::roles::{Header, Role};
 use super::table::{Purpose, Table};
 use super::{ReadOptions, within_limits};
 use crate::error::At;
@@ -44,8 +46,17 @@ pub(super) fn is_parquet(path: &Path) -> bool {
 pub(super) fn read_parquet(shards: &[PathBuf], options: &ReadOptions, purpose: Purpose) -> Result<Table> {
     let mut table = Table { place_word: "row", ..Table::default() };
     for shard in shards {
+        let mut partitions =
+            shard.parent().into_iter().flatten().filter_map(|folder| Some(folder.to_str()?.split_once('=')?.0));
+        if let Some(column) = partitions.find(|column| options.names_a_column(column)) {
+            return Err(Error::in_file(
+                shard,
+                format!("the {column} column is only in the folders' names; save it without partitioning by it"),
+            ));
+        }
         let file = File::open(shard).at(shard)?;
-        read_shard(file, options, purpose, &mut table).map_err(|cause| Error::in_file(shard, cause))?;
+        read_shard(file, shards.len() == 1, options, purpose, &mut table)
+            .map_err(|cause| Error::in_file(shard, cause))?;
     }
     Ok(table)
 }
@@ -85,10 +96,18 @@ fn feature_columns(header: &Header, kinds: &[&DataType], table: &mut Table) -> R
     }
 }
 
-fn read_shard(file: File, options: &ReadOptions, purpose: Purpose, table: &mut Table) -> Reading<()> {
+fn read_shard(file: File, is_alone: bool, options: &ReadOptions, purpose: Purpose, table: &mut Table) -> Reading<()> {
     let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
     let schema = builder.schema().clone();
-    let header = Header::new(schema.fields().iter().map(|field| field.name().clone()).collect(), options)?;
+    let mut header = Header::new(schema.fields().iter().map(|field| field.name().clone()).collect(), options)?;
+    // pandas describes its index in the file's metadata, as a column's name or as a range.
+    let pandas: Value =
+        schema.metadata().get("pandas").and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    for name in pandas["index_columns"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        if let Some(column) = header.named(name).filter(|&column| header.roles[column] == Role::Feature) {
+            header.roles[column] = Role::Index;
+        }
+    }
     if !table.heading.is_empty() && table.heading != header.names {
         return Err("its columns differ from those of the first shard".into());
     }
@@ -115,6 +134,14 @@ fn read_shard(file: File, options: &ReadOptions, purpose: Purpose, table: &mut T
         append_features(&batch, &columns, first, &mut table.features)?;
         table.places.extend((table.places.len() as u64..).take(batch.num_rows()));
         first += batch.num_rows();
+    }
+    let range = &pandas["index_columns"][0];
+    if let Some((start, step)) =
+        range["start"].as_i64().zip(range["step"].as_i64()).filter(|&range| is_alone && range != (0, 1))
+    {
+        table.ids.get_or_insert_with(|| {
+            (0..first as i64).map(|row| start.saturating_add(step.saturating_mul(row)).to_string()).collect()
+        });
     }
     Ok(())
 }

@@ -30,6 +30,9 @@ pub struct ReadOptions {
     /// Labels that mean "unlabelled" besides the empty one, such as NA or -1
     #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
     pub unlabelled: Option<Vec<String>>,
+    /// How a labels file lines up with data that has no ids, where that is in doubt
+    #[arg(long, value_name = "BY")]
+    pub line_up: Option<LineUp>,
     /// The decimal separator, for a table that leaves it in doubt
     #[arg(long)]
     pub decimal: Option<Decimal>,
@@ -42,6 +45,16 @@ pub struct ReadOptions {
     /// A name for the model that made the features; the peer's must be the same
     #[arg(long, value_name = "NAME")]
     pub extractor: Option<String>,
+}
+
+/// How a labels file's lines meet rows that have no ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LineUp {
+    /// The first line is the first row, and gives it its id
+    Order,
+    /// Each id is a row's number from 0
+    Number,
 }
 
 /// What `colabel embed` records beside a matrix.
@@ -81,7 +94,19 @@ impl Extractor {
     }
 }
 
+fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 fn read_table(path: &Path, options: &ReadOptions, purpose: Purpose) -> Result<Table> {
+    const BINARY: &str = "npy npz safetensors xlsx xls ods pt pth pkl h5 h5ad feather arrow rds gz zip json jsonl";
+    if BINARY.split(' ').any(|binary| binary == ending(path)) {
+        let kinds = if purpose == Purpose::Data { "CSV, Parquet or .npy" } else { "CSV with the header id,label" };
+        return Err(Error::in_file(
+            path,
+            format!("colabel cannot read a table from a .{} file; save it as {kinds}", ending(path)),
+        ));
+    }
     if path.is_dir() {
         let shards = shards(path)?;
         if shards.is_empty() {
@@ -97,17 +122,12 @@ fn read_table(path: &Path, options: &ReadOptions, purpose: Purpose) -> Result<Ta
 
 /// Reads `data`, a table or a matrix, and applies each of `label_files` in turn. A later label wins.
 pub fn read(data: &Path, label_files: &[PathBuf], options: &ReadOptions) -> Result<Dataset> {
-    let ending = data.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let array = options.array.as_deref();
     let (mut heading, mut has_ids) = (Vec::new(), false);
-    let mut dataset = match ending.as_str() {
+    let mut dataset = match ending(data).as_str() {
         "npy" => Dataset::numbered(tensor::read_npy(data)?),
         "npz" => Dataset::numbered(tensor::read_npz(data, array)?),
         "safetensors" => Dataset::numbered(tensor::read_safetensors(data, array)?),
-        "xlsx" | "xls" | "ods" | "pt" | "pth" | "pkl" | "h5" | "h5ad" | "gz" | "zip" | "json" | "jsonl" => {
-            let cause = format!("colabel does not read .{ending} files; save it as CSV, Parquet or .npy");
-            return Err(Error::in_file(data, cause));
-        }
         _ => {
             let mut table = read_table(data, options, Purpose::Data)?;
             (heading, has_ids) = (std::mem::take(&mut table.heading), table.ids.is_some());
@@ -149,10 +169,10 @@ pub fn read_each(shards: &[PathBuf], options: &ReadOptions) -> impl Iterator<Ite
 
 fn from_table(mut table: Table, options: &ReadOptions) -> std::result::Result<Dataset, String> {
     table.check_ids()?;
-    let (labels, columns) = (table.given_labels(options)?, table.settle_columns(options));
+    let (columns, labels, groups) = (table.settle_columns(options), table.given_labels(options)?, table.given_groups());
     let numbered = Dataset::numbered(table.features.into());
     let ids = table.ids.unwrap_or(numbered.ids);
-    Ok(Dataset { ids, labels, groups: table.groups, columns, notes: table.notes, ..numbered })
+    Ok(Dataset { ids, labels, groups, columns, notes: table.notes, ..numbered })
 }
 
 impl Dataset {

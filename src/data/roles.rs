@@ -102,5 +102,14 @@ pub(super) fn check_chosen_names(options: &ReadOptions, seen: &[String]) -> Resu
             ));
         }
     }
+    // One of two sites' files may well lack a column to ignore, so only a name that is nearly there is refused.
+    let ignored: HashSet<Key> = options.ignore.iter().map(|name| Key::of(name)).collect();
+    for name in options.ignore.iter().filter(|name| !keys.contains(&Key::of(name))) {
+        let distance = |other: &&String| strsim::osa_distance(Key::of(other).as_str(), Key::of(name).as_str());
+        let closest = seen.iter().filter(|other| !ignored.contains(&Key::of(other))).min_by_key(distance);
+        if let Some(close) = closest.filter(|closest| distance(closest) <= 2) {
+            return Err(format!("--ignore {}: there is no such column; is it {}?", quoted(name), quoted(close)));
+        }
+    }
     Ok(())
 }

@@ -16,6 +16,7 @@ pub use split::{Split, SplitOptions, SplitSite, Truth};
 
 use crate::progress::Progress;
 use crate::site::Options;
+use crate::text::counted;
 use crate::torch::DeviceChoice;
 use crate::{Error, Result};
 
@@ -136,7 +137,11 @@ impl Experiment {
 
 impl fmt::Display for Evaluation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "Percent on the unlabelled rows of both sites: mean ± deviation over {} seeds", self.seeds)?;
+        writeln!(
+            out,
+            "Percent on the unlabelled rows of both sites: mean ± deviation over {}",
+            counted(self.seeds as usize, "seed")
+        )?;
         let width = self.methods.iter().map(|line| line.method.chars().count()).max().unwrap_or(0);
         write!(out, "{:width$}", "")?;
         self.methods

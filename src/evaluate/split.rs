@@ -94,12 +94,18 @@ impl<'a> Truth<'a> {
         let shared = self.shared(if identities { each } else { 2 * each + 1 }, &mut rng);
         let known = options.known.unwrap_or(if identities { shared.len() } else { (shared.len() / 2).max(3) });
         let third = known / 3;
-        if !(3..=shared.len()).contains(&known) || each == 0 || options.absent > third {
-            return Err(Error::Input(format!(
-                "the protocol needs from 3 to {0} known classes, as {0} have enough rows in both data sets, and at \
-                 least one label of each; at most a third can be absent",
-                shared.len()
-            )));
+        let count = shared.len();
+        let faults = [
+            (each == 0, "--labels-per-class must be at least 1".to_owned()),
+            (
+                count < 3,
+                format!("only {count} classes have enough rows at both sites for {each} labels each; 3 are needed"),
+            ),
+            (!(3..=count).contains(&known), format!("--known must be from 3 to {count}, the classes with enough rows")),
+            (options.absent > third, format!("--absent can be at most {third}, a third of the known classes")),
+        ];
+        if let Some((_, cause)) = faults.into_iter().find(|(is_wrong, _)| *is_wrong) {
+            return Err(Error::Input(cause));
         }
         let labelled = if options.one_sided { [0..known, 0..0] } else { [0..2 * third, third..known] };
         let absent = [known - options.absent..known, 0..options.absent];

@@ -44,7 +44,10 @@ impl<'a> Handshake<'a> {
     pub fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = work(self);
         let refusal = match &result {
-            Ok(_) | Err(Error::Network(_) | Error::NotTrusted(_) | Error::Declined(_) | Error::File { .. }) => {
+            Ok(_)
+            | Err(
+                Error::Network(_) | Error::NotTrusted(_) | Error::Declined(_) | Error::Changed(_) | Error::File { .. },
+            ) => {
                 return result;
             }
             Err(Error::Incompatible(cause)) => Refusal::Incompatible(cause.clone()),

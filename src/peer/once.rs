@@ -10,12 +10,14 @@ use tokio::time::timeout_at;
 
 use super::{Concluded, Handshake, Party, answer_check};
 use crate::net::{Closing, Connection, Purpose, Transport, Trusted};
-use crate::session::Message;
+use crate::session::{Message, Refusal};
 use crate::store::{Event, Journal, Peers, SessionLog};
 use crate::{Error, Result};
 
 /// How long a site that has every round waits to hear that the peer has too.
 const GRACE: Duration = Duration::from_secs(20);
+/// Streams on one connection, which may be for other data sets or finish older sessions.
+const MOST_STREAMS: usize = 100;
 const PAUSE: Duration = Duration::from_millis(200);
 
 /// How the two sites meet.
@@ -59,10 +61,19 @@ pub fn run_once(
             party.progress.notice(&format!("Listening on {address} for {}", party.peer.name));
             let (home, terms) = (party.home.clone(), party.terms());
             tasks.spawn(async move {
-                let mut current: Option<Connection> = None;
+                let (mut current, mut checking) = (None::<Connection>, None::<Connection>);
                 loop {
                     match listener.accept().await {
+                        Ok(connection)
+                            if !Peers::load(&home)
+                                .is_ok_and(|peers| peers.all().iter().any(|peer| peer.key == connection.key)) =>
+                        {
+                            connection.close(Closing::Revoked);
+                            callers.send(Ok(connection)).await.ok();
+                        }
                         Ok(connection) if connection.purpose == Purpose::Check => {
+                            // One check at a time: a new one ends the last.
+                            checking.replace(connection.clone()).inspect(|old| old.close(Closing::Done));
                             let (journal, terms) = (Journal::of(&home, connection.key), terms.clone());
                             tokio::task::spawn_blocking(move || {
                                 answer_check(&Handle::current(), &connection, &journal, |_| Ok(terms))
@@ -158,7 +169,7 @@ impl Run<'_> {
     /// Runs sessions on `connection` until one has used both sites' present cell tables.
     fn converse(&self, connection: &Connection) -> Result<Concluded> {
         let party = self.party;
-        loop {
+        for _ in 0..MOST_STREAMS {
             if !Peers::load(party.home)?.all().contains(party.peer) {
                 connection.close(Closing::Revoked);
                 std::thread::sleep(PAUSE);
@@ -176,13 +187,23 @@ impl Run<'_> {
                 .map_err(stalled)??;
             let result = Handshake::begin(&party.journal(), &mut stream)?.guarded(|handshake| {
                 let heard = if connection.is_dialler() { None } else { Some(handshake.hello()?) };
-                party.converse(handshake, heard)
+                // A daemon that shares several data sets may begin with another.
+                if heard
+                    .as_ref()
+                    .is_some_and(|hello| !hello.dataset.is_empty() && !["", &hello.dataset].contains(&party.dataset))
+                {
+                    let refusal = Refusal::Declined("it is waiting for another data set".into());
+                    return handshake.send(&Message::Refuse(refusal)).map(|()| None);
+                }
+                party.converse(handshake, heard).map(Some)
             });
             stream.finish();
             match result? {
-                concluded if concluded.outdated => concluded.deliver()?,
-                concluded => return Ok(concluded),
+                Some(concluded) if concluded.outdated => concluded.deliver()?,
+                Some(concluded) => return Ok(concluded),
+                None => {}
             }
         }
+        Err(Error::Misbehaved("it never began a session on this data as it is now".into()))
     }
 }

@@ -1,18 +1,15 @@
 //! One site facing one peer over one data set: which session to run, and whether it may.
 
-use std::time::Duration;
-
 use super::{Handshake, rounds};
 use crate::cda::{Method, Settings};
 use crate::progress::Progress;
 use crate::session::{Held, Hello, Message, Outcome, SessionId, Terms};
 use crate::site::Site;
-use crate::store::{Begin, Fingerprint, Home, Journal, Ledger, Peer, SessionFile, SessionLog, State};
+use crate::store::{Begin, DAY, Fingerprint, Home, Journal, Ledger, Peer, SessionFile, SessionLog, State};
 use crate::{Error, Result};
 
 /// The sessions that one peer may have on one data set in a day, unless the operator says otherwise.
 pub const SESSIONS_PER_DAY: usize = 100;
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Refuses cells of one row to a peer that was not granted them.
 pub fn check_grant(peer: &Peer, method: &Method) -> Result<()> {
@@ -82,7 +79,12 @@ impl Party<'_> {
     fn find(&self, wanted: impl Fn(&SessionFile) -> bool) -> Result<Option<SessionLog>> {
         for file in self.files()?.into_iter().rev().filter(wanted) {
             let log = SessionLog::open(file)?;
-            if log.begin.dataset == self.dataset && log.begin.method == **self.settings() {
+            let Begin { dataset, method, recipe, .. } = &log.begin;
+            // A session must not go on to speak of a class that has been made private since it began.
+            if dataset == self.dataset
+                && *method == **self.settings()
+                && recipe.is_as_private_as(self.site.table().recipe())
+            {
                 return Ok(Some(log));
             }
         }

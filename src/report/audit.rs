@@ -42,6 +42,8 @@ struct Totals {
     classes_named: BTreeSet<String>,
     /// The smallest cell that any message was computed from. No arithmetic on the messages isolates fewer rows.
     smallest_isolable_rows: Option<u32>,
+    /// Whether the peer has seen cells from before and after a reset, which may overlap down to one row.
+    spans_a_reset: bool,
     /// The fewest rows behind a mean that was sent as it is.
     smallest_mean_rows: Option<u32>,
 }
@@ -130,6 +132,7 @@ impl<'a> Audit<'a> {
         let mut logs: Vec<PathBuf> =
             journal.sessions()?.into_iter().map(|file| file.path).chain(journal.handshakes()?).collect();
         logs.sort();
+        let mut books = BTreeSet::new();
         for path in logs {
             for Entry { time, event } in Log::read(&path)? {
                 let (direction, bytes) = match event {
@@ -141,6 +144,10 @@ impl<'a> Audit<'a> {
                             .table(begin.recipe)
                             .map_err(|error| Error::in_file(&path, error))?;
                         lower(&mut totals.smallest_isolable_rows, table.sizes().iter().copied());
+                        books.insert(begin.book);
+                        if books.len() > 1 && books.iter().any(|book| self.books[book].is_reset()) {
+                            (totals.spans_a_reset, totals.smallest_isolable_rows) = (true, Some(1));
+                        }
                         totals.sessions += 1;
                         continue;
                     }
@@ -228,6 +235,9 @@ impl Totals {
         )?;
         writeln!(out, "  {} and {}", counted(self.means_sent, "class mean"), counted(self.distances_sent, "distance"))?;
         writeln!(out, "  Classes named: {}", some_of(&self.classes_named.iter().collect::<Vec<_>>(), 50))?;
+        if self.spans_a_reset {
+            writeln!(out, "  It has had sessions on both sides of a ledger reset, so its cells may overlap")?;
+        }
         writeln!(out, "  Smallest mean sent: {}", rows(self.smallest_mean_rows))?;
         writeln!(
             out,

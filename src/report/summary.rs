@@ -192,7 +192,7 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(
             out,
-            "{} labelled with {}, from {} given here",
+            "{} labelled together with {}, from {} labels given here",
             counted(self.rows - self.doubtful, "row"),
             self.peer,
             self.given

@@ -43,7 +43,7 @@ impl Outcome {
     /// What a site learns with no peer: the same rounds, in which nobody answers.
     pub fn alone(table: &CellTable, settings: &Settings) -> Result<Self> {
         let (count, silence) = (table.classes().len(), Statistics::default());
-        let mut learner = Learner::new(table, &(0..count).collect::<Vec<_>>(), count, settings)?;
+        let mut learner = Learner::new(table, &(0..count).collect::<Vec<_>>(), vec![false; count], settings)?;
         learner.hear(&silence)?;
         (0..settings.rounds).try_for_each(|_| learner.answer(&silence).and_then(|_| learner.hear(&silence)))?;
         let class = |name: &String| SharedClass { key: Key::of(name), name: name.clone(), from_peer: false };
@@ -126,7 +126,7 @@ impl Session {
             return Err(Error::Misbehaved("round 0 has too many classes, or answers what was not asked".into()));
         }
         let mine: Vec<Key> = self.table.classes().iter().map(|name| Key::of(name)).collect();
-        let theirs = first.means.iter().filter(|(key, _)| !self.table.withholds(key));
+        let theirs = first.means.iter();
         let all = mine.iter().zip(self.table.classes()).map(|(key, name)| (key, (name, false)));
         let all: BTreeMap<&Key, (&String, bool)> =
             all.chain(theirs.map(|(key, mean)| (key, (&mean.class, true)))).collect();
@@ -140,19 +140,19 @@ impl Session {
         self.outcome.classes = all.into_iter().map(class).collect();
         let positions: Vec<usize> =
             mine.iter().map(|key| self.outcome.classes.partition_point(|class| class.key < *key)).collect();
-        Learner::new(&self.table, &positions, self.outcome.classes.len(), &self.settings)
+        let withheld = self.outcome.classes.iter().map(|class| self.table.withholds(&class.key)).collect();
+        Learner::new(&self.table, &positions, withheld, &self.settings)
     }
 
-    /// Numbers the round's classes, and drops those that this site keeps to itself.
+    /// Numbers the round's classes.
     fn statistics(&self, round: Checked) -> Result<Statistics> {
         let find = |key: &Key| {
             let unnamed =
                 |_| Error::Misbehaved(format!("neither site named the class {} in round 0", quoted(key.as_str())));
             self.outcome.classes.binary_search_by(|class| class.key.cmp(key)).map_err(unnamed)
         };
-        let means = round.means.iter().filter(|(key, _)| !self.table.withholds(key));
-        let distances =
-            round.distances.iter().filter(|(key, _)| !self.table.withholds(key) && !self.settings.no_distances);
+        let means = round.means.iter();
+        let distances = round.distances.iter().filter(|_| !self.settings.no_distances);
         Ok(Statistics {
             means: means
                 .map(|(key, mean)| Ok(ClassMean { class: find(key)?, rows: mean.rows, mean: mean.values() }))

@@ -76,7 +76,7 @@ impl<'a> Site<'a> {
         }
         let survey = Survey::new(&dataset.features, frozen, options.scale, RANK)?;
         let (mut book, matches) = page.found.take().unwrap_or_else(|| {
-            let book = Book::new(&survey, options.settings.cell_size() == 1);
+            let book = Book::new(&survey, options.settings.cell_size() == 1, page.is_reset);
             let matches = book.recognise(dataset);
             (book, matches)
         });

@@ -15,6 +15,12 @@ use crate::session::{Message, SessionId};
 use crate::{Error, Result};
 
 const HANDSHAKE: &str = "handshake";
+/// What one peer may add to the journal in a day outside its sessions, so that it cannot fill the disk.
+const DAILY_HANDSHAKES: usize = 5000;
+const DAILY_HANDSHAKE_BYTES: u64 = 256 << 20;
+
+/// The span of the daily limits.
+pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What a session began with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,8 +143,9 @@ pub struct Journal {
     folder: PathBuf,
 }
 
-fn stamp() -> String {
-    format!("{:013}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis())
+/// The time `ago`, as text that sorts.
+fn stamp(ago: Duration) -> String {
+    format!("{:013}", SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(ago).as_millis())
 }
 
 impl Journal {
@@ -171,13 +178,19 @@ impl Journal {
             private_folder(&self.folder)?;
             self.folder.ancestors().take(2).try_for_each(|folder: &Path| sync_entry(folder))?;
         }
-        let path = self.folder.join(format!("{}-{name}", stamp()));
+        let path = self.folder.join(format!("{}-{name}", stamp(Duration::ZERO)));
         Log::create(&path, events)?;
         Ok(path)
     }
 
     /// Starts the log of one handshake.
     pub fn begin_handshake(&self) -> Result<Log> {
+        let (all, yesterday) = (self.handshakes()?, self.folder.join(stamp(DAY)));
+        let today = &all[all.partition_point(|path| *path < yesterday)..];
+        let bytes: u64 = today.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum();
+        if today.len() >= DAILY_HANDSHAKES || bytes >= DAILY_HANDSHAKE_BYTES {
+            return Err(Error::Forbidden("this peer's daily limit of handshakes is reached".into()));
+        }
         Ok(Log::open(&self.create(&format!("{:08x}.{HANDSHAKE}", rand::random::<u32>()), None)?)?.0)
     }
 

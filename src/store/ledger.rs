@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Home;
-use super::files::{entries, private_folder, replace_file, sync_entry, wait_for_lock};
+use super::files::{entries, private_folder, replace_file, wait_for_lock};
 use crate::cells::{Book, Matches};
 use crate::codec::Format;
 use crate::data::Dataset;
@@ -12,9 +12,6 @@ use crate::error::At;
 use crate::{Error, Result};
 
 const FORMAT: Format = Format { name: "ledger", version: 1 };
-const OPEN: &str = "book";
-/// A book that a reset has ended. It is kept for the audit and for sessions that began on it.
-const CLOSED: &str = "closed";
 
 /// A home's books.
 pub struct Ledger {
@@ -30,9 +27,9 @@ pub struct Page {
     pub found: Option<(Book, Matches)>,
     /// Whether each row is known to some other book.
     pub elsewhere: Vec<bool>,
-    /// The books that a reset ends.
-    ending: Vec<u32>,
-    /// Each open book's hash when it was read.
+    /// Whether it gets a new book although the ledger may know its rows.
+    pub is_reset: bool,
+    /// Each book's hash when it was read.
     seen: Vec<(u32, blake3::Hash)>,
 }
 
@@ -41,10 +38,6 @@ impl Page {
     pub fn blank(rows: usize) -> Self {
         Self { elsewhere: vec![false; rows], ..Self::default() }
     }
-}
-
-fn number(path: &Path) -> Option<u32> {
-    path.file_stem()?.to_str()?.parse().ok()
 }
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<Book> {
@@ -57,41 +50,44 @@ impl Ledger {
         Self { folder: home.path().join("ledger") }
     }
 
-    fn path(&self, number: u32, ending: &str) -> PathBuf {
-        self.folder.join(format!("{number:04}.{ending}"))
+    fn path(&self, number: u32) -> PathBuf {
+        self.folder.join(format!("{number:04}.book"))
     }
 
-    fn open_books(&self) -> Result<Vec<u32>> {
-        let is_open = |path: &&PathBuf| path.extension().is_some_and(|ending| ending == OPEN);
-        Ok(entries(&self.folder)?.iter().filter(is_open).filter_map(|path| number(path)).collect())
+    fn numbers(&self) -> Result<Vec<u32>> {
+        let number = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(".book")?.parse().ok();
+        Ok(entries(&self.folder)?.iter().filter_map(number).collect())
     }
 
-    /// The book with this number, open or closed.
+    fn bytes(&self, number: u32) -> Result<Vec<u8>> {
+        fs::read(self.path(number)).at(&self.path(number))
+    }
+
+    /// The book with this number.
     pub fn book(&self, number: u32) -> Result<Book> {
-        let path = Some(self.path(number, CLOSED)).filter(|path| path.exists()).unwrap_or(self.path(number, OPEN));
-        decode(&path, &fs::read(&path).at(&path)?)
+        decode(&self.path(number), &self.bytes(number)?)
     }
 
-    /// Finds the book that knows most of `dataset`. With `reset`, the data is to get a new book in any case.
+    /// Finds the book that knows most of `dataset`, and of equals the newest. With `reset`, the data gets a new
+    /// book in any case. No book is ever ended, so a reset of some rows frees no others.
     pub fn look_up(&self, dataset: &Dataset, identities: bool, reset: bool) -> Result<Page> {
-        let last = entries(&self.folder)?.iter().filter_map(|path| number(path)).max();
-        let mut page = Page { number: last.unwrap_or(0) + 1, ..Page::blank(dataset.rows()) };
-        let (mut matching, mut same_ids) = (Vec::new(), false);
-        for number in self.open_books()? {
-            let path = self.path(number, OPEN);
-            let bytes = fs::read(&path).at(&path)?;
+        let numbers = self.numbers()?;
+        let mut page = Page { number: numbers.iter().max().map_or(1, |last| last + 1), ..Page::blank(dataset.rows()) };
+        let (mut matching, mut may_be_known) = (Vec::new(), false);
+        for number in numbers {
+            let bytes = self.bytes(number)?;
             page.seen.push((number, blake3::hash(&bytes)));
-            let book = decode(&path, &bytes)?;
+            let book = decode(&self.path(number), &bytes)?;
             let matches = book.recognise(dataset);
             match matches.known().filter(|&known| known).count() {
-                0 => same_ids |= book.shares_ids_with(dataset),
-                known => matching.push((known, number, book, matches)),
+                0 => may_be_known |= book.may_know(dataset),
+                known => matching.push(((book.is_for_identities() == identities, known, number), book, matches)),
             }
         }
         if reset {
-            return Ok(Page { ending: matching.iter().map(|found| found.1).collect(), ..page });
+            return Ok(Page { is_reset: may_be_known || !matching.is_empty(), ..page });
         }
-        matching.sort_by_key(|found| (found.0, found.1));
+        matching.sort_by_key(|(rank, ..)| *rank);
         let refuse = |cause: &str| {
             Err(Error::Privacy(format!(
                 "{cause}. New cells of the same rows would let a peer compare them with the old ones; \
@@ -99,17 +95,20 @@ impl Ledger {
             )))
         };
         match matching.pop() {
-            None if same_ids => {
-                return refuse("the ledger knows these ids with other features, as if from another embedding");
+            None if may_be_known => {
+                return refuse("the ledger knows these ids or values, but with other features or columns");
             }
-            Some((.., book, _)) if book.is_for_identities() != identities => {
-                return refuse("the ledger has released these rows in the other mode (with or without --identities)");
+            Some(((false, ..), ..)) => {
+                return refuse("the ledger has these rows in the other mode, with or without --identities");
             }
-            Some((_, number, book, matches)) => (page.number, page.found) = (number, Some((book, matches))),
+            Some(((.., number), book, matches)) => (page.number, page.found) = (number, Some((book, matches))),
             None => {}
         }
-        for (.., matches) in matching {
-            page.elsewhere.iter_mut().zip(matches.known()).for_each(|(elsewhere, known)| *elsewhere |= known);
+        for (_, book, matches) in matching {
+            page.elsewhere
+                .iter_mut()
+                .zip(book.claims(dataset, &matches))
+                .for_each(|(elsewhere, known)| *elsewhere |= known);
         }
         Ok(page)
     }
@@ -117,21 +116,15 @@ impl Ledger {
     /// Makes `book` durable. This must come before anything made from its cells is sent.
     pub fn record(&self, page: &Page, book: &Book) -> Result<()> {
         private_folder(&self.folder)?;
-        let _lock = wait_for_lock(&self.folder.join("lock"))?;
-        let (bytes, path) = (FORMAT.write(book), self.path(page.number, OPEN));
-        let hash =
-            |number| fs::read(self.path(number, OPEN)).map(|bytes| (number, blake3::hash(&bytes))).at(&self.folder);
-        let now = self.open_books()?.into_iter().map(hash).collect::<Result<Vec<_>>>()?;
+        let (_lock, bytes) = (wait_for_lock(&self.folder.join("lock"))?, FORMAT.write(book));
+        let hash = |number| self.bytes(number).map(|bytes| (number, blake3::hash(&bytes)));
+        let now = self.numbers()?.into_iter().map(hash).collect::<Result<Vec<_>>>()?;
         if now.contains(&(page.number, blake3::hash(&bytes))) {
             return Ok(());
         }
         if now != page.seen {
-            return Err(Error::Privacy("the ledger changed while the cells were being formed; try again".into()));
+            return Err(Error::Changed("the ledger changed while the cells were being formed".into()));
         }
-        replace_file(&path, &bytes)?;
-        for &number in &page.ending {
-            fs::rename(self.path(number, OPEN), self.path(number, CLOSED)).at(&self.folder)?;
-        }
-        sync_entry(&path)
+        replace_file(&self.path(page.number), &bytes)
     }
 }

@@ -14,7 +14,7 @@ pub use card::{Card, Fingerprint};
 pub use files::replace_file;
 pub use home::Home;
 pub use identity::Identity;
-pub use journal::{Begin, Journal, SessionFile, SessionLog, State};
+pub use journal::{Begin, DAY, Journal, SessionFile, SessionLog, State};
 pub use ledger::{Ledger, Page};
 pub use log::{Entry, Event, Log};
 pub use output::Output;

@@ -9,12 +9,14 @@ use std::sync::{PoisonError, RwLock};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use super::files::{entries, parent};
+use super::files::{entries, parent, replace_file, sync_entry};
 use crate::error::At;
 use crate::{Error, Result};
 
 /// Lists the files that colabel wrote, each with its hash.
 const MANIFEST: &str = ".colabel";
+/// Files that a command writes only on request, and that must not outlive the labels that they went with.
+const OPTIONAL: [&str; 2] = ["labels.parquet", "candidates.csv"];
 const STAGE: &str = ".colabel-partial-";
 
 /// The stages in use, for an interrupt to remove. Whoever adds a file to one holds the read lock.
@@ -65,11 +67,20 @@ impl Output {
         }
         tempfile::tempfile_in(existing).at(existing)?;
         let written = read_manifest(target)?;
+        let is_replaced = |old: &&PathBuf| {
+            OPTIONAL.iter().any(|name| old.ends_with(name)) || names.iter().any(|name| name.as_ref() == *old)
+        };
+        if let Some(old) = written.keys().find(|old| !is_replaced(old) && target.join(old).exists()) {
+            return Err(Error::in_file(
+                target,
+                format!("it holds another command's result, and {} would be lost; choose another --out", old.display()),
+            ));
+        }
         let is_foreign = |name: &&Path| target.join(name).symlink_metadata().is_ok() && !written.contains_key(*name);
         match names.iter().map(AsRef::as_ref).find(is_foreign) {
             Some(name) => Err(Error::in_file(
                 &target.join(name),
-                "colabel did not write this file and will not replace it; choose another --out",
+                "colabel did not write this file for this --out, and will not replace it; choose another",
             )),
             None => Ok(()),
         }
@@ -130,6 +141,14 @@ impl Output {
         stages
     }
 
+    /// Makes the files survive a power cut, for a result that could not be had again without the peer.
+    pub fn sync(&self) -> Result<()> {
+        let sync = |name: &PathBuf| {
+            File::open(self.folder().join(name)).and_then(|file| file.sync_all()).at(&self.target.join(name))
+        };
+        files_below(&self.folder())?.iter().try_for_each(sync)
+    }
+
     /// Moves the files into place. An earlier output that someone has edited since is kept under another name,
     /// and those names are returned.
     pub fn finish(self) -> Result<Vec<PathBuf>> {
@@ -137,13 +156,12 @@ impl Output {
         let manifest =
             names.par_iter().map(|name| Ok((name.clone(), hash(&new.join(name))?))).collect::<Result<Manifest>>()?;
         let save = |folder: &Path, manifest: &Manifest| {
-            fs::write(new.join(MANIFEST), serde_json::json!(manifest).to_string()).at(&self.target)?;
-            rename(&new.join(MANIFEST), &folder.join(MANIFEST))
+            replace_file(&folder.join(MANIFEST), serde_json::json!(manifest).to_string().as_bytes())
         };
         let _uninterrupted = STAGES.write().unwrap_or_else(PoisonError::into_inner);
         if !self.target.exists() {
             save(&new, &manifest)?;
-            return rename(&new, &self.target).map(|()| Vec::new());
+            return rename(&new, &self.target).and_then(|()| sync_entry(&self.target)).map(|()| Vec::new());
         }
         Self::check(&self.target, &names)?;
         let (earlier, mut moves, mut kept) = (read_manifest(&self.target)?, Vec::new(), Vec::new());
@@ -165,6 +183,6 @@ impl Output {
         moves.iter().try_for_each(|(from, to)| rename(from, to))?;
         save(&self.target, &manifest)?;
         names.iter().try_for_each(|name| rename(&new.join(name), &self.target.join(name)))?;
-        Ok(kept)
+        sync_entry(&self.target.join(MANIFEST)).map(|()| kept)
     }
 }

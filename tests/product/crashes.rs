@@ -141,7 +141,7 @@ fn damage_inside_a_journal_or_a_ledger_is_an_error_and_not_a_fresh_start() {
 fn a_full_disk_is_a_clear_error_and_the_same_command_then_finishes() {
     // The limit on a file's size, in blocks of 512 bytes, stops the ledger, then the journal, then the output.
     side_by_side(
-        vec![(2, false, "ledger"), (3, true, "journal"), (60, true, "out-a")],
+        vec![(8, false, "ledger"), (8, true, ".open"), (60, true, "out-a")],
         |scene, (blocks, has_ledger, place)| {
             if has_ledger {
                 scene.sites.ok("reset-ledger a.csv --home a --yes");
@@ -170,4 +170,15 @@ fn an_interrupted_session_finishes_on_its_own_table_and_a_new_one_follows() {
     let [_, b] = scene.sites.good_session(["--labels more.csv", ""]);
     assert!(b.contains("novel"), "{b}");
     assert_eq!(scene.sessions(0).iter().map(|session| session.state).collect::<Vec<_>>(), [State::Done; 2]);
+}
+
+#[test]
+fn a_session_does_not_resume_past_a_class_that_has_become_private() {
+    let scene = Scene::new();
+    let (mut a, b) = (scene.start(0), scene.start(1));
+    scene.after_entries(0, 8)(&mut a);
+    drop((a, b));
+    let [_, b] = scene.sites.good_session(["--private c0", ""]);
+    assert!(!b.contains("c0"), "{b}");
+    assert_ne!(scene.sessions(0)[0].state, State::Done);
 }

@@ -111,7 +111,7 @@ fn several_peers_and_data_sets_are_served_and_all_see_the_same_cells() {
     sites.trust("a", "c", "");
     sites.trust("c", "a", "");
     fs::copy(sites.path("b.csv"), sites.path("c.csv")).unwrap();
-    World::new(9, 6).sample(3, |_| 25, 0..6, 3).save(sites.path("more.csv"));
+    fs::write(sites.path("more.csv"), World::new(9, 6).sample(3, |_| 25, 0..6, 3).csv().replace("\nr", "\nm")).unwrap();
     sites.configure(
         "a",
         &format!("listen = '{}'\ndataset.more = {{ data = 'more.csv', out = 'more', peers = ['c'] }}", sites.address),
@@ -131,12 +131,17 @@ fn several_peers_and_data_sets_are_served_and_all_see_the_same_cells() {
 #[test]
 fn a_daemon_that_dials_serves_a_run_that_listens() {
     let sites = Sites::new();
-    sites.configure("b", &format!("peer.a.connect = '{}'", sites.address), "'a'");
+    fs::write(sites.path("more.csv"), World::new(9, 6).sample(3, |_| 25, 0..6, 3).csv().replace("\nr", "\nm")).unwrap();
+    let more = "dataset.zzz = { data = 'more.csv', out = 'more', peers = ['a'] }";
+    sites.configure("b", &format!("peer.a.connect = '{}'\n{more}", sites.address), "'a'");
     let _b = sites.serve("b");
     for sessions in 1..=2 {
-        succeeded(sites.run("a", &format!("--listen {}", sites.address)).wait());
+        succeeded(sites.run("a", &format!("--listen {} --dataset rows", sites.address)).wait());
         eventually("the daemon finished too", || sites.finished("b") == sessions);
     }
+    assert!(!sites.path("more").exists());
+    succeeded(sites.run("a", &format!("--listen {} --dataset zzz", sites.address)).wait());
+    eventually("the other data set had its session", || sites.path("more/a").exists());
 }
 
 #[test]

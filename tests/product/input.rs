@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, Float32Array, Int64Array, ListArray, RecordBatch, StringArray};
-use colabel::data::{self, Dataset, Decimal, ReadOptions};
+use colabel::data::{self, Dataset, Decimal, LineUp, ReadOptions};
 
 const CLEAN: &str = "id,label,x,y\n007,3,1.5,-2\n8,,0.25,1000\n9,cat,3,4.125\n";
 const VALUES: [f32; 6] = [1.5, -2.0, 0.25, 1000.0, 3.0, 4.125];
@@ -51,6 +51,11 @@ fn tables_as_people_save_them_read_like_the_clean_one() {
         CLEAN.to_owned(),
         CLEAN.replace(',', "\t"),
         CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace(',', "|"),
+        format!("# {}", CLEAN.replace("007,3,", "007,3.000000e+00,")),
+        format!("Group,Smith lab\n{CLEAN}"),
+        "id label x y\n007 3 1.5 -2\n8 \"\" 0.25 1000\n9 cat 3 4.125\n".into(),
+        "id,label,x,y\n31,007,3,1.5,-2\n4,8,,0.25,1000\n17,9,cat,3,4.125\n".into(),
         CLEAN.replace('\n', "\n\n"),
         CLEAN.replace('\n', ",\n") + ",,,,\n",
         CLEAN.replace(',', " , ").replace("id", " ID").replace("label", "Label"),
@@ -80,6 +85,11 @@ fn flags_name_other_columns() {
         ReadOptions { id_column, label_column, group_column, ignore: vec!["note".into()], ..ReadOptions::default() };
     assert_eq!(read_with("rows.csv", text, &[], &options).unwrap().group_numbers(), [0, 0, 2]);
     assert_clean(read_with("rows.csv", text, &[], &options));
+    let slip = ReadOptions { ignore: vec!["nite".into()], ..options };
+    assert_refused(
+        read_with("rows.csv", b"file,kind,patient,note\na,b,c,1\n", &[], &slip),
+        &["--ignore", "is it \"note\""],
+    );
     let slip = ReadOptions { group_column: Some("pateint".into()), ..ReadOptions::default() };
     assert_refused(read_with("rows.csv", CLEAN.as_bytes(), &[], &slip), &["--group-column", "pateint"]);
 }
@@ -88,6 +98,11 @@ fn flags_name_other_columns() {
 fn a_table_without_a_header_loses_no_row_and_a_row_counter_is_no_feature() {
     assert_eq!(table("1.5,-2\n0.25,1000\n3,4.125\n").unwrap().features.to_matrix().values(), VALUES);
     assert_eq!(table(",0,1\n0,1.5,-2\n1,0.25,1000\n2,3,4.125\n").unwrap().features.to_matrix().values(), VALUES);
+    assert_eq!(table("1.5 -2\n0.25 1000\n3 4.125\n").unwrap().features.to_matrix().values(), VALUES);
+    let spectrum = table(&format!("450,850\n{}", "0.5,0.25\n".repeat(4))).unwrap();
+    assert_eq!((spectrum.rows(), spectrum.columns.unwrap().names.len()), (4, 0));
+    assert_refused(table("1.5,,\n1,5,2\n3,4,1\n"), &["line 1", "missing"]);
+    assert_eq!(table("group,x\nNA,1\nNA,5\np,2\np,4\n").unwrap().group_numbers(), [0, 1, 2, 2]);
     let counted =
         table(&(1..=9).fold("X,a\n".to_owned(), |text, row| text + &format!("{row},{}\n", row * row))).unwrap();
     assert!(counted.features.dimension() == 1 && counted.notes[0].contains("only counts the rows"));
@@ -105,6 +120,7 @@ fn a_bad_table_is_refused_with_its_cause_and_place() {
         ("0.25", "1,2", &["line 3", "ragged"]),
         ("\n9,", "\n8,", &["duplicate id \"8\"", "line 3", "line 4"]),
         ("\n9,", "\n,", &["line 4", "no id"]),
+        ("cat", "\"c\nat\"", &["line 4", "quote"]),
         ("x,y", "x, X", &["two columns are named"]),
         ("0.25", "\"0,25\"", &["line 2", "line 3", "--decimal"]),
         ("cat", "NA", &["line 4", "\"NA\"", "--unlabelled"]),
@@ -218,6 +234,13 @@ fn a_labels_file_must_line_up_with_its_matrix() {
         labels(&with(&["Labels, March\nID;Label\na;x\nb;y\nc\n", "id,label\nb,z\na,\n"]).unwrap()),
         ["x", "z", ""]
     );
+    for (line_up, expected) in [(LineUp::Order, ["x", "y", "z"]), (LineUp::Number, ["y", "z", "x"])] {
+        let options = ReadOptions { line_up: Some(line_up), ..ReadOptions::default() };
+        assert_eq!(
+            labels(&read_with("m.npy", &plain_npy(), &["id,label\n2,x\n0,y\n1,z\n"], &options).unwrap()),
+            expected
+        );
+    }
     for (file, cause) in [
         ("id,label\na,x\nb,y\n", "no row has the id \"a\""),
         ("id,label\n3,x\n", "no row has the id \"3\""),
@@ -226,6 +249,9 @@ fn a_labels_file_must_line_up_with_its_matrix() {
         ("label\nx\ny\n", "2 lines for 3 rows"),
         ("id,label\n0,x\n0,y\n", "duplicate id"),
         ("file,label\na,x\nb,y\nc,z\n", "--id-column"),
+        ("id,label\n2,x\n0,y\n1,z\n", "--line-up"),
+        (",label\n1,x\n", "as in R"),
+        (",file,label\n0,a,x\n", "--id-column"),
         ("id,kind\n0,x\n", "--label-column"),
     ] {
         assert_refused(with(&[file]), &["labels0.csv", cause]);

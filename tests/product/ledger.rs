@@ -284,6 +284,7 @@ fn another_embedding_of_the_same_rows_needs_an_explicit_reset() {
     fails(sites.folder(), "reset-ledger a.csv --home a", "may isolate single rows");
     sites.ok("reset-ledger a.csv --home a --yes");
     sites.good_session(["", ""]);
+    assert_eq!(json(sites.folder(), "audit --home a --totals")["peers"][0]["smallest_isolable_rows"], 1);
 }
 
 #[test]
@@ -320,4 +321,38 @@ fn a_correction_reaches_the_peer_and_the_audit_shows_everything() {
     );
     assert_eq!((&a["peers"][0]["sessions"], &a["peers"][0]["smallest_isolable_rows"]), (&2.into(), &3.into()));
     assert!(sites.ok("audit --home a").contains("mean of \"novel\""));
+}
+
+fn named(features: Matrix, id: impl Fn(usize) -> String) -> Dataset {
+    Dataset { ids: (0..features.rows()).map(id).collect(), ..Dataset::numbered(features.into()) }
+}
+
+#[test]
+fn released_rows_are_known_through_new_columns_and_a_change_of_size() {
+    let ((_folder, ledger), options, rows) = (ledger(), with_cell(3), Matrix::gaussian(90, 40, &mut rng(5)));
+    release(&named(rows.select(0..60), |row| format!("p{row}")), &options, &ledger).unwrap();
+    let shifted = Matrix::from_fn(90, 40, |row, column| rows[(row, (column + 1) % 40)]);
+    let other = || Matrix::gaussian(90, 30, &mut rng(6));
+    for dataset in [named(shifted, |row| format!("new {row}")), named(other(), |row| format!("p{row}"))] {
+        assert!(release(&dataset, &options, &ledger).err().unwrap().to_string().contains("reset-ledger"));
+    }
+    release(&named(other(), |row| format!("q{row}")), &options, &ledger).unwrap();
+}
+
+#[test]
+fn overlapping_files_and_resets_free_no_other_rows() {
+    let ((_folder, ledger), options, mut rows) = (ledger(), with_cell(3), Matrix::gaussian(150, 40, &mut rng(5)));
+    let part = |rows: &Matrix, range: std::ops::Range<usize>| {
+        named(rows.select(range.clone()), |row| format!("{}x", range.start + row))
+    };
+    let (first, second, overlapping) = (part(&rows, 0..60), part(&rows, 60..100), part(&rows, 99..150));
+    let [_, table] = [&first, &second].map(|dataset| release(dataset, &options, &ledger).unwrap().table().clone());
+    let reset =
+        Site::on_page(&overlapping, &options, ledger.look_up(&overlapping, false, true).unwrap(), &Silent).unwrap();
+    ledger.record(&reset.page, &reset.book).unwrap();
+    assert_eq!(release(&second, &options, &ledger).unwrap().table(), &table);
+
+    (60..70).for_each(|row| rows.row_mut(row).reverse());
+    let joined = part(&rows, 0..100);
+    assert!(release(&joined, &options, &ledger).unwrap().release.cell_of_row[60..].iter().all(Option::is_none));
 }

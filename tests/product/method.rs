@@ -227,14 +227,10 @@ fn a_private_class_is_never_named_and_an_alias_joins_two_names() {
         Site::without_ledger(&datasets[1], &plain, &Silent).unwrap(),
     ];
     let mut named = std::collections::BTreeSet::new();
-    let note = |[mine, _]: &[Round; 2]| {
-        named.extend(
-            mine.means
-                .iter()
-                .map(|m| &m.class)
-                .chain(mine.distances.iter().map(|d| &d.class))
-                .map(|c| c.to_lowercase()),
-        )
+    let note = |[mine, theirs]: &[Round; 2]| {
+        named.extend(mine.means.iter().map(|mean| mean.class.to_lowercase()));
+        // Leaving out the answer for the peer's c2 would show that a class of that name is private here.
+        assert!(mine.index == 0 || mine.distances.iter().any(|distance| distance.class == "c2"), "{theirs:?}");
     };
     let [outcome, _] = run_pair([sites[0].table(), sites[1].table()], &options.settings, note).unwrap();
     assert!(named.iter().eq(["c1", "c3", "c4", "c5"]), "{named:?}");

@@ -133,6 +133,7 @@ fn predict_labels_new_rows_the_same_whole_or_shard_by_shard() {
     assert_eq!((labels(&sharded), sharded[449][0].as_str()), (whole.clone(), "449"));
     assert_eq!(labels(&predict("shards/1.parquet")), whole[100..]);
 
+    fails(folder.path(), "predict new.csv --model out/a/model --out out", "another command's result");
     fs::write(path("narrow.csv"), "f0,f1\n1,5\n").unwrap();
     fails(folder.path(), "predict narrow.csv --model out/a/model --out other", "the dimension differs");
     fs::write(path("out/a/model/model.safetensors"), "damaged").unwrap();

@@ -1,7 +1,8 @@
 //! Cuts the points into small clusters: one for each class, one for each labelled unknown, and enough
 //! others to cover what is left.
 
-use rand::seq::index;
+use rand::Rng as _;
+use rand_distr::Exp1;
 
 use super::{Classifier, GIVEN_WEIGHT, Mapped};
 use crate::cda::Points;
@@ -95,11 +96,15 @@ impl Clusters {
         prototypes.append(&unknown.select(distinct));
         seeds.resize(prototypes.rows(), Some(Label::Unknown));
 
-        let starts = base.blurred.select(index::sample(rng, count, (4 * classes).max(96).min(count)));
+        let mut covered: Vec<f32> = smoothed.dots(&prototypes).iter().map(vector::max).collect();
+        // Starts are drawn mostly from what no prototype explains, so that a small class is not missed.
+        let urgency: Vec<f32> =
+            covered.iter().map(|&covered| (1.01 - covered.max(-1.0)).powi(2) / rng.sample::<f32, _>(Exp1)).collect();
+        let starts = base.blurred.select(vector::largest(&urgency, (4 * classes).max(96)));
         let patches = starts.dots(smoothed);
         let candidates = patches.iter().map(|similarity| smoothed.mean_of(vector::largest(similarity, patch)));
         let candidates = Matrix::from_rows(smoothed.cols(), candidates).normalised();
-        let mut covered: Vec<f32> = smoothed.dots(&prototypes).iter().map(vector::max).collect();
+
         prototypes.append(&candidates.select(cover(&candidates, smoothed, &mut covered, least_gain, most)));
         seeds.resize(prototypes.rows(), None);
 

@@ -1,4 +1,4 @@
-"""The report in headless Chromium, and the Python example. `colabel` and `chromium` must be on the path."""
+"""The report in headless Chromium, and files from pandas. `colabel` and `chromium` must be on the path."""
 
 import csv
 import json
@@ -87,3 +87,12 @@ def test_the_python_example():
     printed = subprocess.run([sys.executable, example], check=True, stdout=subprocess.PIPE, text=True).stdout
     assert "(1797, 64)" in printed
     assert float(printed.split("accuracy: ")[1]) > 0.7
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(3, 43), pd.Index(np.arange(40)[::-1] * 7, name="sample")])
+def test_the_index_of_a_pandas_parquet_file_gives_the_ids(tmp_path, index):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), index=index, columns=list("pqr"))
+    table.assign(label=["a", "b"] + [None] * 38).to_parquet(tmp_path / "rows.parquet")
+    colabel(tmp_path, "simulate", "rows.parquet", "rows.parquet", "--out", "out", "--parquet")
+    assert list(pd.read_parquet(tmp_path / "out/a/labels.parquet")["id"]) == [str(id_) for id_ in index]
+    assert colabel(tmp_path, "inspect", "rows.parquet", "--home", "home")["features"]["columns"] == list("pqr")
