@@ -23,6 +23,6 @@ cargo install --locked --quiet --path "$scratch/crate" --root "$scratch/from-cra
 try "$scratch/from-crate" "$scratch/crate"
 
 git clone --quiet "$root" "$scratch/clone"
-cargo install --locked --quiet --git "file://$scratch/clone" --root "$scratch/from-git" colabel
+cargo install --locked --quiet --git "file://$scratch/clone" --root "$scratch/from-git"
 try "$scratch/from-git" "$scratch/clone"
 echo "Both installs work."

@@ -1,6 +1,7 @@
-//! Keeps users' and peers' text as text in a terminal or a spreadsheet.
+//! Keeps users' and peers' text as text in a terminal, a spreadsheet or a path.
 
 use std::borrow::Cow;
+use std::path::{Component, Path};
 
 fn is_invisible_command(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
@@ -34,6 +35,11 @@ pub fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = if noun.ends_with('s') { "es" } else { "s" };
     format!("{count} {noun}{}", if count == 1 { "" } else { ending })
+}
+
+/// Whether joining `path` to a folder cannot lead out of it.
+pub fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// Whether a spreadsheet would run `text`, once any guarding apostrophes are gone.

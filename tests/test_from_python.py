@@ -50,7 +50,8 @@ def test_labels_corrected_from_the_keyboard_are_given_in_the_next_run(page, tmp_
     rows = page.locator("#queue li")
     first = next(row for row in range(20) if rows.nth(row).locator("em").count() == 0)
     ids, suggested, second = (
-        [rows.nth(first + row).get_attribute(name) for row in range(6)] for name in ("data-id", "data-suggested", "data-runner-up")
+        [rows.nth(first + row).get_attribute(name) for row in range(6)]
+        for name in ("data-id", "data-suggested", "data-runner-up")
     )
     rows.nth(first).focus()
     for key in ["Enter", "2", "u", "ArrowDown", "e"]:

@@ -1,8 +1,8 @@
 """Write optdigits.csv and mfeat.csv beside this script.
 
-    pip install numpy scikit-learn
-    pip download --no-deps mvlearn==0.5.0
-    python examples/digits/make.py mvlearn-0.5.0-py3-none-any.whl
+pip install numpy scikit-learn
+pip download --no-deps mvlearn==0.5.0
+python examples/digits/make.py mvlearn-0.5.0-py3-none-any.whl
 """
 
 import sys

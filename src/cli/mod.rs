@@ -8,10 +8,11 @@ mod evaluate;
 mod flags;
 mod keys;
 mod ledger;
-mod models;
+mod predict;
 mod run;
 mod serve;
 mod simulate;
+mod source_free;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -103,13 +104,13 @@ enum Command {
     ResetLedger(ledger::Reset),
     /// Label new rows with a saved model, with no peer
     #[command(after_help = "Example:\n  colabel predict new.csv --model result/model --out new-result")]
-    Predict(models::Predict),
+    Predict(predict::Predict),
     /// Train a GLC source model on labelled rows
     #[command(after_help = "Example:\n  colabel train source.npy --labels source.csv --out model")]
-    Train(models::Train),
+    Train(source_free::Train),
     /// Adapt a GLC source model to this site's rows, and label them
     #[command(after_help = "Example:\n  colabel adapt target.npy --model model --out result")]
-    Adapt(models::Adapt),
+    Adapt(source_free::Adapt),
     /// Turn a folder of pictures into features
     #[command(after_help = "Example:\n  colabel embed photos --labels-from-folders --out photos.npy")]
     Embed(embed::Embed),

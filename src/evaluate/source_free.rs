@@ -1,8 +1,9 @@
 //! GLC's protocols: a model trained on one data set is adapted to the other, in both directions.
 
 use super::{Experiment, Protocol, Scores, Trial, Truth};
-use crate::cda::{Belief, Candidate};
+
 use crate::glc::{self, AdaptSettings, Model, Recipe, TrainSettings};
+use crate::label::glc_beliefs;
 use crate::math::{Matrix, rng};
 use crate::names::{Key, Label};
 use crate::torch::Device;
@@ -17,11 +18,7 @@ fn rows_of(pair: &Truth, side: usize, classes: &[&Key], taught: &[&Key]) -> (Mat
 }
 
 fn score(model: &Model, rows: &Matrix, truth: &[usize], device: Device) -> Result<Scores> {
-    let prediction = model.predict(rows, device)?;
-    let belief = |(class, &score): (&Option<usize>, &f32)| {
-        Belief::from_ranked([Candidate { label: class.map_or(Label::Unknown, Label::Class), score }])
-    };
-    let beliefs: Vec<Belief> = prediction.classes.iter().zip(&prediction.confidence).map(belief).collect();
+    let beliefs = glc_beliefs(&model.predict(rows, device)?);
     let truth = truth.iter().map(|&column| Label::from_column(column, model.classes().len()));
     Ok(Scores::new(&truth.zip(&beliefs).collect::<Vec<_>>(), false))
 }

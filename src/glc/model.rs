@@ -9,9 +9,8 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{At, Error, Result};
+use crate::model_folder::{Format, MANIFEST, TENSORS};
 
-const MANIFEST: &str = "manifest.json";
-const TENSORS: &str = "model.safetensors";
 const KIND: &str = "glc";
 const VERSION: u32 = 1;
 /// The width of the bottleneck.
@@ -56,13 +55,6 @@ pub struct Model {
     pub(super) scaling: Scaling,
     pub(super) omega: f64,
     pub(super) parts: [Vec<f32>; PARTS],
-}
-
-/// Read before the rest, so that another sort of model is named as such and not by a missing field.
-#[derive(Serialize, Deserialize)]
-struct Format {
-    kind: String,
-    version: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -116,7 +108,8 @@ impl Model {
     /// Reads and checks a folder that [`Model::save`] wrote, perhaps at another site.
     pub fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(MANIFEST);
-        let manifest = parse_manifest(&fs::read(&path).at(&path)?).map_err(|cause| Error::in_file(&path, cause))?;
+        let manifest = check_manifest(Format { kind: KIND.into(), version: VERSION }.read(folder)?)
+            .map_err(|cause| Error::in_file(&path, cause))?;
         let path = folder.join(TENSORS);
         let bytes = fs::read(&path).at(&path)?;
         let parts = parse_tensors(&bytes, &manifest).map_err(|cause| Error::in_file(&path, cause))?;
@@ -137,16 +130,7 @@ pub(super) fn check_classes(classes: &[String]) -> std::result::Result<(), Strin
     }
 }
 
-fn parse_manifest(bytes: &[u8]) -> std::result::Result<Manifest, String> {
-    let malformed = |cause| format!("not a model's manifest: {cause}");
-    let Format { kind, version } = serde_json::from_slice(bytes).map_err(malformed)?;
-    if kind != KIND {
-        return Err(format!("this is a {kind:?} model; GLC needs one from `colabel train` or `colabel adapt`"));
-    }
-    if version != VERSION {
-        return Err(format!("this model has format {version}, and this colabel reads format {VERSION}"));
-    }
-    let manifest: Manifest = serde_json::from_slice(bytes).map_err(malformed)?;
+fn check_manifest(manifest: Manifest) -> std::result::Result<Manifest, String> {
     check_classes(&manifest.classes)?;
     if manifest.dimension == 0 || !(0.0..=1.0).contains(&manifest.omega) {
         return Err("the dimension must be at least 1, and omega from 0 to 1".into());

@@ -10,4 +10,4 @@ mod review;
 pub use classes::{ClassInfo, LabelledBy};
 pub use labelling::{Labelling, Rows};
 pub use model::Model;
-pub use model_file::model_kind;
+pub use refine::glc_beliefs;

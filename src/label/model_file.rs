@@ -12,18 +12,11 @@ use crate::cda::{Belief, Candidate};
 use crate::cells::{Scale, Schema, Transform};
 use crate::error::At;
 use crate::math::{Matrix, Subspace};
+use crate::model_folder::{Format, MANIFEST, TENSORS};
 use crate::names::Label;
 use crate::{Error, Result};
 
 const VERSION: u32 = 1;
-const MANIFEST: &str = "manifest.json";
-const TENSORS: &str = "model.safetensors";
-
-#[derive(Serialize, Deserialize)]
-struct Format {
-    kind: String,
-    version: u32,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -33,16 +26,6 @@ struct Manifest {
     features: Schema,
     identities: bool,
     floor: f32,
-}
-
-fn read_manifest<T: serde::de::DeserializeOwned>(folder: &Path) -> Result<T> {
-    let path = folder.join(MANIFEST);
-    serde_json::from_slice(&fs::read(&path).at(&path)?).map_err(|error| Error::in_file(&path, error))
-}
-
-/// The kind of model in `folder`: [`Model::KIND`], or `glc`.
-pub fn model_kind(folder: &Path) -> Result<String> {
-    Ok(read_manifest::<Format>(folder)?.kind)
 }
 
 impl Model {
@@ -90,11 +73,8 @@ impl Model {
 
     /// Reads and checks what [`Model::save`] wrote.
     pub fn load(folder: &Path) -> Result<Self> {
-        let Format { kind, version } = read_manifest(folder)?;
-        if (kind.as_str(), version) != (Self::KIND, VERSION) {
-            return Err(Error::in_file(folder, "this model is of another kind or from a newer colabel"));
-        }
-        let (manifest, path) = (read_manifest(folder)?, folder.join(TENSORS));
+        let (manifest, path) =
+            (Format { kind: Self::KIND.into(), version: VERSION }.read(folder)?, folder.join(TENSORS));
         Self::assemble(manifest, &fs::read(&path).at(&path)?).map_err(|cause| Error::in_file(&path, cause))
     }
 

@@ -1,8 +1,8 @@
-//! Hands CDA's aligned features to GLC.
+//! Hands CDA's aligned features to GLC, and takes its answers back.
 
 use crate::Result;
-use crate::cda::{Belief, Lesson, Points};
-use crate::glc::{self, Aligned};
+use crate::cda::{Belief, Candidate, Lesson, Points};
+use crate::glc::{self, Aligned, Prediction};
 use crate::limits::at_most;
 use crate::math::Matrix;
 use crate::names::Label;
@@ -10,6 +10,15 @@ use crate::torch::Device;
 
 /// GLC clusters the rows once for every class.
 const MOST_CLASSES: usize = 500;
+
+/// A GLC model's answers as beliefs.
+pub fn glc_beliefs(prediction: &Prediction) -> Vec<Belief> {
+    let best = |(class, &score): (&Option<usize>, &f32)| Candidate {
+        label: class.map_or(Label::Unknown, Label::Class),
+        score,
+    };
+    prediction.classes.iter().zip(&prediction.confidence).map(|answer| Belief::from_ranked([best(answer)])).collect()
+}
 
 /// New beliefs about the unlabelled `points`. The peer has means of the `taught` classes.
 pub(super) fn refine(

@@ -8,7 +8,7 @@ use crate::text::quoted;
 use crate::{Error, Result};
 
 /// The UDP port of an address that gives none.
-pub const DEFAULT_PORT: u16 = 7470;
+const DEFAULT_PORT: u16 = 7470;
 
 /// Every address that `HOST:PORT`, `[IPV6]:PORT` or a bare host stands for.
 pub fn resolve(address: &str) -> Result<Vec<SocketAddr>> {

@@ -6,7 +6,7 @@ mod endpoint;
 mod stream;
 mod tls;
 
-pub use address::{DEFAULT_PORT, bind, resolve};
+pub use address::{bind, resolve};
 pub use connection::{Closing, Connection};
 pub use endpoint::{Listener, Purpose, Transport};
 pub use stream::{Link, Stream};

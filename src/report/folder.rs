@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Summary, VerdictWriter, html, tables};
+use super::{Summary, VerdictWriter, html, review};
 use crate::cda::Belief;
 use crate::data::NpyWriter;
 use crate::site::Finished;
@@ -94,7 +94,7 @@ pub fn write_folder(
     let summary = Summary::new(finished, peer, options.min_confidence);
     let the_rest = || {
         write_labels(finished, output, subfolder, options)?;
-        output.write(path("review.csv"), |file| tables::write_review(finished, file))?;
+        output.write(path("review.csv"), |file| review::write_review(finished, file))?;
         output.within(path("model"), |folder| finished.labelling.model.save(folder))?;
         let page = html::render(finished, &summary)?;
         output.write(path("report.html"), |file| file.write_all(page.as_bytes()))?;

@@ -2,19 +2,21 @@
 
 use std::borrow::Borrow;
 
+use std::path::Path;
+
 use askama::Template;
 use data_encoding::BASE64;
 use rayon::prelude::*;
 
 use super::Summary;
+use super::review::Question;
 use super::scatter::{Panel, panels};
-use super::tables::Question;
 use crate::embed::thumbnail;
 use crate::label::LabelledBy;
 use crate::math::vector;
 use crate::names::Label;
 use crate::site::Finished;
-use crate::text::counted;
+use crate::text::{counted, stays_inside};
 use crate::{Error, Result};
 
 /// Rows in the page's review queue.
@@ -85,8 +87,10 @@ pub(super) fn render(finished: &Finished, summary: &Summary) -> Result<String> {
         bins[((belief.best().score * BINS as f32) as usize).min(BINS - 1)] += 1;
     }
     // A picture that has gone, or a build without pictures, costs only the thumbnail.
-    let picture =
-        |row: usize| Some(BASE64.encode(&thumbnail(&dataset.pictures.as_ref()?.join(&dataset.ids[row])).ok()?));
+    let picture = |row: usize| {
+        let inside = Some(Path::new(&dataset.ids[row])).filter(|id| stays_inside(id))?;
+        Some(BASE64.encode(&thumbnail(&dataset.pictures.as_ref()?.join(inside)).ok()?))
+    };
     let [before, after] = panels(finished)?;
     let page = Page {
         summary,

@@ -1,11 +1,10 @@
 //! The figures of one site's result, for `summary.json` and the terminal.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
-use super::{Origin, Verdict};
+use super::Origin;
 use crate::cda::Method;
 use crate::cells::Standing;
 use crate::label::{ClassInfo, LabelledBy};
@@ -14,7 +13,7 @@ use crate::site::Finished;
 use crate::text::{counted, printable, quoted, some_of};
 
 /// Classes that the terminal lists.
-const LISTED: usize = 40;
+pub(super) const LISTED: usize = 40;
 
 /// One class's figures.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -184,7 +183,7 @@ impl Summary {
     }
 }
 
-fn column_width<'a>(names: impl Iterator<Item = &'a String>) -> usize {
+pub(super) fn column_width<'a>(names: impl Iterator<Item = &'a String>) -> usize {
     names.map(|name| printable(name).chars().count()).max().unwrap_or(0).clamp(5, 40)
 }
 
@@ -238,51 +237,6 @@ impl fmt::Display for Summary {
             counted(cells, "cell"),
             counted(smallest_cell, "row")
         )?;
-        self.notes.iter().try_for_each(|note| writeln!(out, "Note: {}", printable(note)))
-    }
-}
-
-/// The figures of a prediction.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Tally {
-    /// All rows.
-    pub rows: usize,
-    /// The rows with each label.
-    pub classes: BTreeMap<String, usize>,
-    /// The rows left empty by `--min-confidence`.
-    pub doubtful: usize,
-    /// The device that libtorch used, if it was used.
-    pub device: Option<String>,
-    /// What the user should know.
-    pub notes: Vec<String>,
-}
-
-impl Tally {
-    /// Counts more rows, and keeps the `notes` about them that are new.
-    pub fn add(&mut self, verdicts: &[Verdict], notes: &[String]) {
-        self.notes.extend(notes.iter().filter(|note| !self.notes.contains(note)).cloned().collect::<Vec<_>>());
-        self.rows += verdicts.len();
-        for verdict in verdicts {
-            match verdict.origin {
-                Origin::Doubtful => self.doubtful += 1,
-                _ => *self.classes.entry(verdict.label.to_owned()).or_default() += 1,
-            }
-        }
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let device = self.device.as_ref().map(|device| format!(" on {device}")).unwrap_or_default();
-        writeln!(out, "{} labelled{device}, {} left empty", counted(self.rows - self.doubtful, "row"), self.doubtful)?;
-        let width = column_width(self.classes.keys().take(LISTED));
-        self.classes
-            .iter()
-            .take(LISTED)
-            .try_for_each(|(name, rows)| writeln!(out, "  {:width$} {rows:>8}", printable(name)))?;
-        if self.classes.len() > LISTED {
-            writeln!(out, "  and {} more classes, in summary.json", self.classes.len() - LISTED)?;
-        }
         self.notes.iter().try_for_each(|note| writeln!(out, "Note: {}", printable(note)))
     }
 }

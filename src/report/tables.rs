@@ -1,4 +1,4 @@
-//! The tables in an output folder: labels, the review list, and candidates.
+//! The tables in an output folder: labels and candidates.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -14,7 +14,6 @@ use super::OutputOptions;
 use crate::cda::{Belief, Candidate};
 use crate::error::At;
 use crate::label::LabelledBy;
-use crate::names::Label;
 use crate::site::Finished;
 use crate::store::Output;
 use crate::text::to_spreadsheet;
@@ -93,7 +92,10 @@ impl Finished<'_> {
     }
 }
 
-fn write_line<'a>(table: &mut csv::Writer<impl Write>, fields: impl IntoIterator<Item = &'a str>) -> io::Result<()> {
+pub(super) fn write_line<'a>(
+    table: &mut csv::Writer<impl Write>,
+    fields: impl IntoIterator<Item = &'a str>,
+) -> io::Result<()> {
     fields.into_iter().try_for_each(|field| table.write_field(to_spreadsheet(field).as_bytes()))?;
     Ok(table.write_record(None::<&[u8]>)?)
 }
@@ -182,46 +184,4 @@ impl VerdictWriter {
         self.labels.flush().and(self.candidates.as_mut().map_or(Ok(()), csv::Writer::flush)).at(&self.folder)?;
         self.parquet.map(ArrowWriter::close).transpose().map(drop).map_err(|error| Error::in_file(&self.folder, error))
     }
-}
-
-/// One row of the review queue.
-pub(super) struct Question<'a> {
-    pub id: &'a str,
-    pub suggested: &'a str,
-    pub confidence: f32,
-    pub runner_up: &'a str,
-    /// Its given label, which looks wrong.
-    pub given: Option<&'a str>,
-}
-
-impl<'a> Question<'a> {
-    pub fn new(finished: &'a Finished, row: usize) -> Self {
-        let (labelling, belief) = (&finished.labelling, &finished.labelling.beliefs[row]);
-        let second: Option<Label> = belief.candidates().get(1).map(|candidate| candidate.label);
-        Self {
-            id: &finished.site.dataset.ids[row],
-            suggested: labelling.name(belief.best().label),
-            confidence: belief.best().score,
-            runner_up: second.map_or("", |label| labelling.name(label)),
-            given: finished.site.dataset.labels[row].as_deref(),
-        }
-    }
-}
-
-/// The `label` column is left empty, so that only what a person writes there becomes a given label.
-/// Answers from earlier review files come last, so that this file can stand in for them.
-pub(super) fn write_review(finished: &Finished, writer: &mut dyn Write) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(writer);
-    table.write_record(["id", "label", "suggested", "confidence", "runner_up", "reason"])?;
-    let answered: std::collections::BTreeSet<usize> = finished.site.dataset.reviewed.iter().copied().collect();
-    for &row in finished.labelling.review.iter().filter(|row| !answered.contains(row)).chain(&answered) {
-        let Question { id, suggested, confidence, runner_up, given } = Question::new(finished, row);
-        let (label, reason) = match given {
-            Some(label) if answered.contains(&row) => (label, "answered earlier".to_owned()),
-            Some(label) => ("", format!("its given label, {label}, looks wrong")),
-            None => ("", "uncertain".to_owned()),
-        };
-        write_line(&mut table, [id, label, suggested, &format!("{confidence:.3}"), runner_up, &reason])?;
-    }
-    table.flush()
 }

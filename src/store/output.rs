@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::files::{entries, parent, replace_file, sync_entry};
 use crate::error::At;
+use crate::text::stays_inside;
 use crate::{Error, Result};
 
 /// Lists the files that colabel wrote, each with its hash.
@@ -165,8 +166,8 @@ impl Output {
         }
         Self::check(&self.target, &names)?;
         let (earlier, mut moves, mut kept) = (read_manifest(&self.target)?, Vec::new(), Vec::new());
-        let is_inside = |name: &Path| name.components().all(|part| matches!(part, std::path::Component::Normal(_)));
-        for (name, written) in earlier.iter().filter(|(name, _)| is_inside(name) && self.target.join(name).is_file()) {
+        for (name, written) in earlier.iter().filter(|(name, _)| stays_inside(name) && self.target.join(name).is_file())
+        {
             let path = self.target.join(name);
             let now = hash(&path)?;
             if now == *written || manifest.get(name) == Some(&now) {

@@ -5,9 +5,30 @@ use std::path::Path;
 use crate::support::text;
 
 /// From the bottom up, as docs/architecture.md lists them.
-const LAYERS: [&str; 22] = [
-    "error", "text", "limits", "names", "progress", "codec", "math", "torch", "data", "cells", "cda", "glc", "embed",
-    "session", "label", "store", "net", "site", "peer", "report", "evaluate", "daemon",
+const LAYERS: [&str; 23] = [
+    "error",
+    "text",
+    "limits",
+    "names",
+    "progress",
+    "codec",
+    "model_folder",
+    "math",
+    "torch",
+    "data",
+    "cells",
+    "cda",
+    "glc",
+    "embed",
+    "session",
+    "label",
+    "store",
+    "net",
+    "site",
+    "peer",
+    "report",
+    "evaluate",
+    "daemon",
 ];
 
 /// The code of one top-level module.

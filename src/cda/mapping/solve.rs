@@ -45,10 +45,16 @@ impl Loss {
     }
 }
 
+struct Evaluation {
+    point: DVector<f64>,
+    value: f64,
+    gradient: DVector<f64>,
+}
+
 /// argmin asks for the cost and the gradient separately, and one evaluation gives both.
 struct Problem<'a> {
     loss: &'a Loss,
-    last: RefCell<Option<(DVector<f64>, f64, DVector<f64>)>>,
+    last: RefCell<Option<Evaluation>>,
     best: &'a RefCell<Solution>,
 }
 
@@ -58,8 +64,8 @@ fn flatten(matrix: &Matrix) -> DVector<f64> {
 
 impl Problem<'_> {
     fn at(&self, point: &DVector<f64>) -> std::result::Result<(f64, DVector<f64>), argmin::core::Error> {
-        if let Some((_, value, gradient)) = self.last.borrow().as_ref().filter(|last| last.0 == *point) {
-            return Ok((*value, gradient.clone()));
+        if let Some(last) = self.last.borrow().as_ref().filter(|last| last.point == *point) {
+            return Ok((last.value, last.gradient.clone()));
         }
         let mut best = self.best.borrow_mut();
         let w = Matrix::new(best.w.rows(), best.w.cols(), point.iter().map(|&value| value as f32).collect());
@@ -72,7 +78,7 @@ impl Problem<'_> {
             best.w = w;
         }
         let gradient = flatten(&gradient);
-        self.last.replace(Some((point.clone(), value, gradient.clone())));
+        self.last.replace(Some(Evaluation { point: point.clone(), value, gradient: gradient.clone() }));
         Ok((value, gradient))
     }
 }
