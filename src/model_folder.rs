@@ -39,7 +39,14 @@ impl Format {
     pub fn read<T: DeserializeOwned>(&self, folder: &Path) -> Result<T> {
         let (Self { kind, version }, path) = (Self::of(folder)?, folder.join(MANIFEST));
         if kind != self.kind {
-            return Err(Error::in_file(&path, format!("this is a {} model, not a {} one", quoted(&kind), self.kind)));
+            return Err(Error::in_file(
+                &path,
+                format!(
+                    "this is a {} model, not a {} one; `colabel train` makes those of GLC",
+                    quoted(&kind),
+                    self.kind
+                ),
+            ));
         }
         if version != self.version {
             return Err(Error::in_file(&path, format!("this model has format {version}, which needs a newer colabel")));
