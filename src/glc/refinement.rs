@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::math::Matrix;
 
 /// GLC's share of the result. Below a half, it cannot overturn a row that CDA is sure of.
-const BLEND: f32 = 0.3;
+const BLEND: f32 = 0.15;
 /// The head learns from at most this many of the site's rows, so its cost does not grow with the site.
 const TRAINING_ROWS: usize = 5_000;
 /// How many rows a given label, or one of the peer's means, counts as.
