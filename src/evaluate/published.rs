@@ -6,12 +6,17 @@ use super::svm::{linear_svm, nearest};
 use crate::Result;
 use crate::cda::mapping::{Hinge, Impostor, Loss, Term, minimise};
 use crate::cda::{Belief, Method, RANK};
-use crate::math::{Matrix, Neighbours, Subspace};
+use crate::math::{Matrix, Neighbours, Subspace, vector};
 use crate::names::Label;
 
 /// The paper's Figure 4 converges in about five rounds.
 const ROUNDS: usize = 5;
 const ITERATIONS: u64 = 10;
+
+/// The SVM's cost suits rows of unit length, whatever size the maps have taken.
+fn at_unit_scale(rows: &Matrix) -> Matrix {
+    rows.clone().scaled((rows.rows() as f32).sqrt() / vector::norm(rows.values()).max(1e-12))
+}
 
 /// Both sites' rows, one after the other.
 pub(super) struct Pool {
@@ -46,7 +51,7 @@ impl Pool {
         let mut w = Matrix::from_fn(width, rank, |row, column| f32::from(row % rank == column));
         for _ in 0..ROUNDS {
             let mapped = points.times(&w);
-            let beliefs = self.classify(&mapped, 0..count, true);
+            let beliefs = self.classify(&at_unit_scale(&mapped), 0..count, true);
             let threshold = beliefs.iter().map(Belief::entropy).sum::<f32>() / count as f32;
             let is_sure = |belief: &Belief| method.no_entropy_filter || belief.entropy() < threshold;
             let labels: Vec<Option<Label>> = beliefs
@@ -56,7 +61,7 @@ impl Pool {
                 .collect();
             w = minimise(&self.loss(&points, &mapped, &labels, method), w, ITERATIONS)?.w;
         }
-        Ok(self.classify(&points.times(&w), 0..count, !self.identities))
+        Ok(self.classify(&at_unit_scale(&points.times(&w)), 0..count, !self.identities))
     }
 
     /// Eq. 9.

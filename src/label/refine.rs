@@ -1,15 +1,17 @@
 //! Hands CDA's aligned features to GLC, and takes its answers back.
 
-use crate::Result;
 use crate::cda::{Belief, Candidate, Lesson, Points};
 use crate::glc::{self, Aligned, Prediction};
 use crate::limits::at_most;
 use crate::math::Matrix;
 use crate::names::Label;
 use crate::torch::Device;
+use crate::{Error, Result};
 
 /// GLC clusters the rows once for every class.
 const MOST_CLASSES: usize = 500;
+/// With fewer, a row's neighbours are mostly of other classes, and GLC does harm.
+const LEAST_ROWS_A_CLASS: usize = 12;
 
 /// A GLC model's answers as beliefs.
 pub fn glc_beliefs(prediction: &Prediction) -> Vec<Belief> {
@@ -30,6 +32,9 @@ pub(super) fn refine(
 ) -> Result<Vec<Belief>> {
     let (subspace, classes) = (&points.subspace, lesson.peer_means.rows());
     at_most(classes, MOST_CLASSES, "classes for GLC")?;
+    if beliefs.len() < LEAST_ROWS_A_CLASS * classes {
+        return Err(Error::Input(format!("it needs {LEAST_ROWS_A_CLASS} rows a class, on average, to learn from")));
+    }
     let warp = lesson.map.within(subspace);
     let align = |coordinates: &Matrix| subspace.balanced(coordinates.times(&warp));
     let probability = |point: usize, column| {

@@ -171,7 +171,7 @@ fn adapt_refines_locally_or_says_how_to_get_it() {
         .count();
     assert!(right > 170 && refined["a"]["classes"] != plain["a"]["classes"]);
 
-    // GLC needs more than five rows, so here it fails and CDA's result is kept.
+    // Five rows are too few for GLC, so it fails and CDA's result is kept.
     World::new(1, 1).sample(0, |_| 5, 0..1, 3).save(folder.path().join("one.csv"));
     assert!(ok(folder.path(), "simulate one.csv one.csv --out one --adapt").contains("CDA's is kept"));
 }
