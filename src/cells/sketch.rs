@@ -9,6 +9,8 @@ use crate::math::{Matrix, vector};
 
 const WIDTH: usize = 16;
 const LEAF: usize = 16;
+/// Up to this many points, a search is exact.
+const EXACT: usize = 20_000;
 
 /// A prepared row, projected. Distances between sketches are about those between their rows.
 pub(super) type Sketch = [f32; WIDTH];
@@ -50,6 +52,9 @@ pub(super) struct Tree {
     points: Vec<(Sketch, u32)>,
     /// For the node whose halves meet at each position: the axis and the value that part them.
     cuts: Vec<(u8, f32)>,
+    /// The share of the tolerance for which a search crosses cuts. It falls as the points crowd, which keeps a
+    /// search's cost flat. A copy within that share is always found, and one beyond it usually.
+    reach: f32,
 }
 
 impl Tree {
@@ -57,7 +62,7 @@ impl Tree {
         let mut points: Vec<(Sketch, u32)> = points.into_iter().collect();
         let mut cuts = vec![(0, 0.0); points.len()];
         Self::build(&mut points, &mut cuts);
-        Self { points, cuts }
+        Self { reach: (EXACT as f32 / points.len().max(1) as f32).clamp(0.01, 1.0), points, cuts }
     }
 
     fn build(points: &mut [(Sketch, u32)], cuts: &mut [(u8, f32)]) {
@@ -120,7 +125,7 @@ impl Tree {
         let (near, far) = if offset < 0.0 { (low, high) } else { (high, low) };
         self.visit(near, query, tolerance, gaps, found);
         let before = std::mem::replace(&mut gaps[axis], offset * offset);
-        if gaps[axis] <= tolerance && gaps.iter().sum::<f32>() <= tolerance {
+        if gaps[axis] <= self.reach * tolerance && gaps.iter().sum::<f32>() <= self.reach * tolerance {
             self.visit(far, query, tolerance, gaps, found);
         }
         gaps[axis] = before;
@@ -130,6 +135,19 @@ impl Tree {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_crowded_tree_finds_every_close_copy() {
+        let points = Matrix::gaussian(5 * EXACT, WIDTH, &mut crate::math::rng(1));
+        let points: &[Sketch] = points.values().as_chunks().0;
+        let tree = Tree::new(points.iter().copied().zip(0..));
+        assert!(
+            (0..)
+                .zip(points)
+                .take(2000)
+                .all(|(number, point)| tree.nearest(&point.map(|x| x + 0.03), 0.1) == Some(number))
+        );
+    }
 
     #[test]
     fn the_tree_finds_what_a_full_scan_finds() {
