@@ -23,8 +23,12 @@ struct Scene {
 
 impl Scene {
     fn new() -> Self {
+        Self::with_delay(15)
+    }
+
+    fn with_delay(milliseconds: u64) -> Self {
         let sites = Sites::new();
-        Self { relay: Relay::to(&sites.address, Duration::from_millis(15)), sites }
+        Self { relay: Relay::to(&sites.address, Duration::from_millis(milliseconds)), sites }
     }
 
     fn flags(&self, side: usize) -> String {
@@ -174,7 +178,7 @@ fn an_interrupted_session_finishes_on_its_own_table_and_a_new_one_follows() {
 
 #[test]
 fn a_session_does_not_resume_past_a_class_that_has_become_private() {
-    let scene = Scene::new();
+    let scene = Scene::with_delay(300);
     let (mut a, b) = (scene.start(0), scene.start(1));
     scene.after_entries(0, 8)(&mut a);
     drop((a, b));
