@@ -14,13 +14,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use colabel::cda::Method;
-use colabel::data::NpyWriter;
-use colabel::math::{Matrix, rng, vector};
+use colabel::math::{Matrix, rng};
 use colabel::progress::Progress;
-use colabel::report::{OutputOptions, write_folder};
-use colabel::site::{Options, Reader, simulate};
-use colabel::store::Output;
+use colabel::site::{Destination, Method, Options, Reader, simulate_all};
+use npyz::WriterBuilder;
 
 static HEAP: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
@@ -73,32 +70,52 @@ impl Case {
     }
 
     fn truth(&self, row: usize) -> String {
-        if self.class(row) < self.classes { format!("c{}", self.class(row)) } else { "unknown".into() }
+        if self.class(row) < self.classes {
+            format!("c{}", self.class(row))
+        } else {
+            "unknown".into()
+        }
     }
 
     fn save(&self, folder: &Path) {
-        let (all, third) = (self.classes + self.classes / 5, self.classes / 3);
+        let all = self.classes + self.classes / 5;
+        let third = self.classes / 3;
         for (side, name) in ["a", "b"].into_iter().enumerate() {
-            let (mut centres, mut random) = (Matrix::gaussian(all, self.width, &mut rng(0)), rng(1 + side as u64));
+            let mut centres = Matrix::gaussian(all, self.width, &mut rng(0));
+            let mut random = rng(1 + side as u64);
             centres.add_scaled(0.5, &Matrix::gaussian(all, self.width, &mut random));
             let file = BufWriter::new(File::create(folder.join(format!("{name}.npy"))).unwrap());
-            let mut matrix = NpyWriter::begin(file, self.rows[side], self.width).unwrap();
+            let mut matrix = npyz::WriteOptions::new()
+                .default_dtype()
+                .shape(&[self.rows[side] as u64, self.width as u64])
+                .writer(file)
+                .begin_nd()
+                .unwrap();
             for row in 0..self.rows[side] {
-                let mut values =
-                    Matrix::gaussian(1, self.width, &mut random).scaled(if self.identities { 1.0 } else { 2.0 });
-                vector::add_scaled(values.values_mut(), 1.0, centres.row(self.class(row)));
-                matrix.write(&values).unwrap();
+                let mut values = Matrix::gaussian(1, self.width, &mut random)
+                    .scaled(if self.identities { 1.0 } else { 2.0 });
+                values.add_scaled(1.0, &centres.select([self.class(row)]));
+                matrix.extend(values.into_values()).unwrap();
             }
-            let (labelled, each) =
-                (if side == 0 { 0..2 * third } else { third..self.classes }, if self.identities { 1 } else { 3 });
+            matrix.finish().unwrap();
+            let labelled = if side == 0 {
+                0..2 * third
+            } else {
+                third..self.classes
+            };
+            let each = if self.identities { 1 } else { 3 };
             let is_given = |&row: &usize| {
-                labelled.contains(&self.class(row)) || (self.classes..all.min(self.classes + 9)).contains(&row)
+                labelled.contains(&self.class(row))
+                    || (self.classes..all.min(self.classes + 9)).contains(&row)
             };
             let mut labels = File::create(folder.join(format!("{name}.csv"))).unwrap();
             write!(
                 labels,
                 "id,label\n{}",
-                (0..each * all).filter(is_given).map(|row| format!("{row},{}\n", self.truth(row))).collect::<String>()
+                (0..each * all)
+                    .filter(is_given)
+                    .map(|row| format!("{row},{}\n", self.truth(row)))
+                    .collect::<String>()
             )
             .unwrap();
         }
@@ -108,37 +125,60 @@ impl Case {
     fn measure(&self) {
         let folder = tempfile::tempdir().unwrap();
         self.save(folder.path());
-        let settings = Method { identities: self.identities, ..Method::default() }.check().unwrap();
-        let (options, phases, began) =
-            (Options { settings, ..Options::default() }, Phases(Mutex::default()), Instant::now());
+        let settings = Method {
+            identities: self.identities,
+            ..Method::default()
+        }
+        .check()
+        .unwrap();
+        let options = Options {
+            settings,
+            ..Options::default()
+        };
+        let phases = Phases(Mutex::default());
+        let began = Instant::now();
         PEAK.store(0, Relaxed);
         let path = |name: &str, ending| folder.path().join(name).with_extension(ending);
-        let datasets =
-            ["a", "b"].map(|name| Reader::default().load(&path(name, "npy"), &[path(name, "csv")], &phases).unwrap());
-        let [a, b] = simulate(datasets.each_ref(), &options, &phases).unwrap();
-        phases.phase("Writing");
-        let output = Output::begin(&folder.path().join("out")).unwrap();
-        let write = |finished, name| write_folder(finished, "peer", &output, name, &OutputOptions::default()).unwrap();
-        let (summary, _) = rayon::join(|| write(&a, "a"), || write(&b, "b"));
-        output.finish().unwrap();
-        phases.phase("");
-        let (total, peak) = (began.elapsed().as_secs_f32(), PEAK.load(Relaxed));
-
-        println!("Synthetic: {} and {} rows by {}, {} classes", self.rows[0], self.rows[1], self.width, self.classes);
-        for pair in phases.0.lock().unwrap().windows(2) {
-            println!("  {:24}{:8.2} s", pair[0].0, (pair[1].1 - pair[0].1).as_secs_f32());
-        }
-        let asked = [&a, &b].into_iter().flat_map(|site| {
-            (0..site.site.dataset.rows()).filter(|&row| site.labelling.given[row].is_none()).map(move |row| (site, row))
+        let datasets = ["a", "b"].map(|name| {
+            Reader::default()
+                .load(&path(name, "npy"), &[path(name, "csv")], &phases)
+                .unwrap()
         });
-        let right: Vec<bool> = asked.map(|(site, row)| site.verdict(row, 0.0).label == self.truth(row)).collect();
-        let accuracy = 100.0 * right.iter().filter(|&&right| right).count() as f32 / right.len() as f32;
+        let results = simulate_all(datasets.into(), &options, &phases).unwrap();
+        let summaries = Destination::new(folder.path().join("out"))
+            .write(&["a", "b"], &results, &phases)
+            .unwrap();
+        phases.phase("");
+        let total = began.elapsed().as_secs_f32();
+        let peak = PEAK.load(Relaxed);
+
+        println!(
+            "Synthetic: {} and {} rows by {}, {} classes",
+            self.rows[0], self.rows[1], self.width, self.classes
+        );
+        for pair in phases.0.lock().unwrap().windows(2) {
+            println!(
+                "  {:24}{:8.2} s",
+                pair[0].0,
+                (pair[1].1 - pair[0].1).as_secs_f32()
+            );
+        }
+        let asked = results.iter().flat_map(|site| {
+            (0..site.dataset().rows())
+                .filter(|&row| site.dataset().labels[row].is_none())
+                .map(move |row| (site, row))
+        });
+        let right: Vec<bool> = asked
+            .map(|(site, row)| site.verdict(row, 0.0).label == self.truth(row))
+            .collect();
+        let accuracy =
+            100.0 * right.iter().filter(|&&right| right).count() as f32 / right.len() as f32;
         let input = 4 * self.width * (self.rows[0] + self.rows[1]);
         println!(
             "  {total:.2} s, peak heap {} MB for {} MB of input, {} bytes sent, accuracy {accuracy:.2}%",
             peak / 1_000_000,
             input / 1_000_000,
-            summary.bytes_sent
+            summaries[0].bytes_sent
         );
     }
 
@@ -156,31 +196,55 @@ impl Case {
                 .unwrap()
         };
         let cards = ["a", "b"].map(|name| {
-            String::from_utf8(colabel(&format!("init --name {name} --home {name}")).wait_with_output().unwrap().stdout)
-                .unwrap()
+            String::from_utf8(
+                colabel(&format!("init --name {name} --home {name}"))
+                    .wait_with_output()
+                    .unwrap()
+                    .stdout,
+            )
+            .unwrap()
         });
         for (name, card) in ["b", "a"].into_iter().zip(cards) {
-            assert!(colabel(&format!("trust {card} --home {name}")).wait().unwrap().success());
+            assert!(
+                colabel(&format!("trust {card} --home {name}"))
+                    .wait()
+                    .unwrap()
+                    .success()
+            );
         }
-        let address = std::net::UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let address = std::net::UdpSocket::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .to_string();
         let relay = relay::Relay::to(&address, Duration::from_millis(100));
-        for (link, target) in [("loopback", address.clone()), ("200 ms round trip", relay.address.to_string())] {
+        for (link, target) in [
+            ("loopback", address.clone()),
+            ("200 ms round trip", relay.address.to_string()),
+        ] {
             let run = |name: &str, rest: String| {
-                colabel(&format!("run {name}.npy --labels {name}.csv --home {name} --out out-{name} {rest}"))
+                colabel(&format!(
+                    "run {name}.npy --labels {name}.csv --home {name} --out out-{name} {rest}"
+                ))
             };
             let began = Instant::now();
-            for mut peer in
-                [run("a", format!("--peer b --listen {address}")), run("b", format!("--peer a --connect {target}"))]
-            {
+            for mut peer in [
+                run("a", format!("--peer b --listen {address}")),
+                run("b", format!("--peer a --connect {target}")),
+            ] {
                 assert!(peer.wait().unwrap().success());
             }
-            println!("Two processes, {link}: {:.2} s", began.elapsed().as_secs_f32());
+            println!(
+                "Two processes, {link}: {:.2} s",
+                began.elapsed().as_secs_f32()
+            );
         }
     }
 }
 
 fn product_rate() {
-    let (a, b) = (Matrix::gaussian(4096, 2048, &mut rng(0)), Matrix::gaussian(2048, 2048, &mut rng(1)));
+    let a = Matrix::gaussian(4096, 2048, &mut rng(0));
+    let b = Matrix::gaussian(2048, 2048, &mut rng(1));
     let once = |_| {
         let began = Instant::now();
         std::hint::black_box(a.dots(&b));
@@ -194,15 +258,36 @@ fn product_rate() {
 }
 
 fn main() {
-    let chosen: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let office = Case { rows: [2817, 795], width: 2048, classes: 15, identities: false };
-    let large = |rows| Case { rows: [rows; 2], width: 384, classes: 100, identities: false };
+    let chosen: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    let office = Case {
+        rows: [2817, 795],
+        width: 2048,
+        classes: 15,
+        identities: false,
+    };
+    let large = |rows| Case {
+        rows: [rows; 2],
+        width: 384,
+        classes: 100,
+        identities: false,
+    };
     let cases: [(&str, &dyn Fn()); 6] = [
         ("product", &product_rate),
         ("office", &|| office.measure()),
         ("100k", &|| large(100_000).measure()),
         ("1m", &|| large(1_000_000).measure()),
-        ("identities", &|| Case { rows: [20_000; 2], width: 512, classes: 2000, identities: true }.measure()),
+        ("identities", &|| {
+            Case {
+                rows: [20_000; 2],
+                width: 512,
+                classes: 2000,
+                identities: true,
+            }
+            .measure()
+        }),
         ("latency", &|| office.latency()),
     ];
     cases

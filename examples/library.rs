@@ -9,7 +9,9 @@ use colabel::site::{Options, simulate};
 
 /// Reads one collection of digits, and keeps only its first three labels of each digit in `labelled`.
 fn read(name: &str, labelled: &str) -> colabel::Result<Dataset> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/digits").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("examples/digits")
+        .join(name);
     let (mut dataset, mut seen) = (data::read(&path, &[], &ReadOptions::default())?, Vec::new());
     for label in &mut dataset.labels {
         seen.push(label.clone());
@@ -20,13 +22,19 @@ fn read(name: &str, labelled: &str) -> colabel::Result<Dataset> {
 }
 
 fn main() -> colabel::Result<()> {
-    let (north, south, options) =
-        (read("optdigits.csv", "0123456")?, read("mfeat.csv", "3456789")?, Options::default());
+    let (north, south, options) = (
+        read("optdigits.csv", "0123456")?,
+        read("mfeat.csv", "3456789")?,
+        Options::default(),
+    );
     let [at_north, _] = simulate([&north, &south], &options, &Silent)?;
     print!("{}", Summary::new(&at_north, "south", 0.0));
     for row in 100..105 {
         let verdict = at_north.verdict(row, 0.0);
-        println!("row {} is {} with confidence {}", verdict.id, verdict.label, verdict.confidence);
+        println!(
+            "row {} is {} with confidence {}",
+            verdict.id, verdict.label, verdict.confidence
+        );
     }
     Ok(())
 }

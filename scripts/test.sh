@@ -8,7 +8,9 @@ scripts/system-packages.sh chromium=chromium c++=g++
 LIBTORCH=$(scripts/libtorch.sh)
 export LIBTORCH
 
-# The tests do real numerical work, which is too slow unoptimised.
-cargo test --locked --release --features torch
+# The ignored tests are those that are slow, or need more than cargo.
+cargo test --locked --release --features torch --lib --tests -- --include-ignored
+cargo test --locked --release --features torch --doc
+cargo run --locked --release --features torch --quiet --example library
 target=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
 PATH="$target/release:$PATH" .venv/bin/pytest --quiet -p no:cacheprovider tests

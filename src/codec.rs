@@ -12,10 +12,11 @@ use crate::limits;
 const STORED_LIMIT: usize = 1 << 32;
 const CHECKSUM_BYTES: usize = 16;
 /// With integers of a fixed width, the size of a message says nothing about the counts in it.
-const CONFIG: Configuration<LittleEndian, Fixint> = bincode::config::standard().with_fixed_int_encoding();
+const CONFIG: Configuration<LittleEndian, Fixint> =
+    bincode::config::standard().with_fixed_int_encoding();
 
 /// Encodes `value`.
-pub fn encode<T: Serialize>(value: &T) -> Vec<u8> {
+pub(crate) fn encode<T: Serialize>(value: &T) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, CONFIG).expect("every colabel type can be encoded")
 }
 
@@ -29,12 +30,12 @@ fn decode_within<T: DeserializeOwned, const LIMIT: usize>(bytes: &[u8]) -> Resul
 }
 
 /// Decodes bytes from a peer. Stray bytes after the value are an error.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     decode_within::<T, { 2 * limits::MESSAGE_BYTES }>(bytes)
 }
 
 /// A kind of stored file. It starts with one line of text that gives the kind and its version.
-pub struct Format {
+pub(crate) struct Format {
     /// The kind of file.
     pub name: &'static str,
     /// The version that this release writes.
@@ -43,15 +44,18 @@ pub struct Format {
 
 impl Format {
     /// The file's first line.
-    pub fn header(&self) -> Vec<u8> {
+    pub(crate) fn header(&self) -> Vec<u8> {
         format!("colabel {} {}\n", self.name, self.version).into_bytes()
     }
 
     /// What follows the first line of `bytes`.
-    pub fn body<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], String> {
+    pub(crate) fn body<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], String> {
         bytes.strip_prefix(&self.header()[..]).ok_or_else(|| {
             if bytes.starts_with(format!("colabel {} ", self.name).as_bytes()) {
-                format!("this {} was written by a newer colabel; upgrade to open it", self.name)
+                format!(
+                    "this {} was written by a newer colabel; upgrade to open it",
+                    self.name
+                )
             } else {
                 format!("this is not a colabel {}", self.name)
             }
@@ -59,19 +63,23 @@ impl Format {
     }
 
     /// A whole file that holds `value`.
-    pub fn write<T: Serialize>(&self, value: &T) -> Vec<u8> {
+    pub(crate) fn write<T: Serialize>(&self, value: &T) -> Vec<u8> {
         [self.header(), seal(value)].concat()
     }
 
     /// Undoes [`Format::write`].
-    pub fn read<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, String> {
-        unseal(self.body(bytes)?)
-            .map_err(|cause| format!("the {} is damaged ({cause}); restore it from a backup", self.name))
+    pub(crate) fn read<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, String> {
+        unseal(self.body(bytes)?).map_err(|cause| {
+            format!(
+                "the {} is damaged ({cause}); restore it from a backup",
+                self.name
+            )
+        })
     }
 }
 
 /// Encodes `value` and appends a checksum.
-pub fn seal<T: Serialize>(value: &T) -> Vec<u8> {
+pub(crate) fn seal<T: Serialize>(value: &T) -> Vec<u8> {
     let mut bytes = encode(value);
     let checksum = blake3::hash(&bytes);
     bytes.extend_from_slice(&checksum.as_bytes()[..CHECKSUM_BYTES]);
@@ -79,7 +87,7 @@ pub fn seal<T: Serialize>(value: &T) -> Vec<u8> {
 }
 
 /// Undoes [`seal`].
-pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
+pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     match bytes.split_last_chunk::<CHECKSUM_BYTES>() {
         Some((body, checksum)) if blake3::hash(body).as_bytes().starts_with(checksum) => {
             decode_within::<T, STORED_LIMIT>(body)
@@ -89,7 +97,7 @@ pub fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
 }
 
 /// Decodes a list of at most `MOST` items. A short message could otherwise claim millions of empty ones.
-pub fn bounded<'de, const MOST: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
+pub(crate) fn bounded<'de, const MOST: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
     source: D,
 ) -> Result<Vec<T>, D::Error> {
     struct List<const MOST: usize, T>(PhantomData<T>);

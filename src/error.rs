@@ -71,20 +71,33 @@ impl Error {
         }
     }
 
+    /// Says which `part` of a larger task a fault in data or settings belongs to.
+    pub(crate) fn about(self, part: &str) -> Self {
+        match self {
+            Self::Input(cause) => Self::Input(format!("{part}: {cause}")),
+            Self::Privacy(cause) => Self::Privacy(format!("{part}: {cause}")),
+            Self::Incompatible(cause) => Self::Incompatible(format!("{cause} ({part})")),
+            other => other,
+        }
+    }
+
     /// A fault in the contents of the file at `path`.
-    pub fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 }
 
 /// Attaches the path to an I/O error.
-pub trait At<T> {
+pub(crate) trait At<T> {
     /// Names the file or folder that the failed call was about.
     fn at(self, path: &Path) -> Result<T>;
 }
 
 impl<T> At<T> for io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|source| Error::File { path: path.to_owned(), source })
+        self.map_err(|source| Error::File {
+            path: path.to_owned(),
+            source,
+        })
     }
 }

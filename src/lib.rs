@@ -1,6 +1,6 @@
-//! Two sites label their data together without sharing a row.
+//! Sites label their data together without sharing a row.
 //!
-//! [`site::simulate`] labels two data sets on one machine, through the messages that two peers would exchange:
+//! [`site::simulate`] labels several data sets on one machine, through the messages that peers would exchange:
 //!
 //! ```
 //! use colabel::data::Dataset;
@@ -25,36 +25,65 @@
 //! | To | Use |
 //! | --- | --- |
 //! | Read files | [`data::read`], or [`site::Reader`] for pictures too |
-//! | Work with a real peer | [`site::Site::new`], [`peer::run_once`], [`site::Finished::new`] |
-//! | Carry the rounds yourself | [`session::Session`] |
-//! | Write the output folder | [`report::write_folder`] |
+//! | Work with real peers, and label with their lessons | [`site::Site`] |
+//! | Label one data set, with no home | [`site::label_alone`] |
+//! | Write the output folder | [`site::Destination`], or [`report::write_folder`] for one part of it |
 //! | Label new rows | [`label::Model`] |
-#![warn(missing_docs)]
+//!
+//! A message names a setting as `` `min_cell` ``, by its field in Rust. See [`progress::Wording`].
+#![warn(missing_docs, unreachable_pub)]
 
-pub mod cda;
-pub mod cells;
-pub mod cli;
-pub mod codec;
-pub mod daemon;
+// The tests beside the code share a file with those outside, which name the crate.
+#[cfg(test)]
+extern crate self as colabel;
+
+mod cda;
+mod cli;
+mod codec;
+mod daemon;
 pub mod data;
-pub mod embed;
-pub mod error;
-pub mod evaluate;
-pub mod glc;
-
-pub mod label;
-pub mod limits;
+mod embed;
+mod error;
+mod evaluate;
+mod glc;
+mod labeller;
+mod limits;
 pub mod math;
-pub mod model_folder;
-pub mod names;
-pub mod net;
-pub mod peer;
+mod model_folder;
+mod names;
+mod net;
+mod output;
+mod privacy;
 pub mod progress;
-pub mod report;
-pub mod session;
+mod protocol;
 pub mod site;
 pub mod store;
-pub mod text;
-pub mod torch;
+#[cfg(test)]
+#[allow(
+    unreachable_pub,
+    reason = "a part of it is shared with the tests outside"
+)]
+mod testing;
+mod text;
+mod torch;
 
+pub use cli::command_line;
+pub use embed::{Backbone, EmbedSettings};
 pub use error::{Error, Result};
+#[cfg(fuzzing)]
+pub use protocol::fuzz::receive as fuzz_message;
+pub use torch::{Device, DeviceChoice};
+
+/// Models that label new rows, and what they answer.
+pub mod label {
+    pub use crate::glc::{AdaptSettings, Recipe, TrainSettings};
+    pub use crate::labeller::{Belief, Candidate, LabelledBy, Model};
+    pub use crate::names::Label;
+}
+
+/// What people read: a result's rows and figures, and the views of what a site sends.
+pub mod report {
+    pub use crate::output::{AuditOptions, Inspection, OutputOptions, Tally, write_folder};
+    pub use crate::output::{ClassSummary, Disagreement, Origin, PeerSummary, Summary, Verdict};
+    pub use crate::privacy::Standing;
+}

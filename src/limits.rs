@@ -3,22 +3,24 @@
 use crate::{Error, Result};
 
 /// The most rows at one site.
-pub const ROWS: usize = 20_000_000;
+pub(crate) const ROWS: usize = 20_000_000;
 /// The most features in a row.
-pub const DIMENSION: usize = 65_536;
+pub(crate) const DIMENSION: usize = 65_536;
 /// The most classes that one site may name.
-pub const CLASSES: usize = 10_000;
+pub(crate) const CLASSES: usize = 10_000;
 /// The longest class, column or data set name, in bytes.
-pub const NAME_BYTES: usize = 256;
+pub(crate) const NAME_BYTES: usize = 256;
 /// The largest message, in bytes.
-pub const MESSAGE_BYTES: usize = 128 << 20;
+pub(crate) const MESSAGE_BYTES: usize = 128 << 20;
 /// The most numbers in one site's class means: classes times features. They fit one message.
-pub const MEAN_VALUES: usize = 50_000_000;
+pub(crate) const MEAN_VALUES: usize = 50_000_000;
 
 /// Refuses a `count` of `what` that is past `limit`.
-pub fn at_most(count: usize, limit: usize, what: &str) -> Result<()> {
+pub(crate) fn at_most(count: usize, limit: usize, what: &str) -> Result<()> {
     if count > limit {
-        return Err(Error::Input(format!("{count} {what} is past the limit of {limit}")));
+        return Err(Error::Input(format!(
+            "{count} {what} is past the limit of {limit}"
+        )));
     }
     Ok(())
 }

@@ -1,7 +1,5 @@
 //! The `colabel` command.
 
-use clap::Parser;
-
 fn main() -> std::process::ExitCode {
-    colabel::cli::Cli::parse().run()
+    colabel::command_line(std::env::args_os())
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 
 /// Where the user asks for libtorch's work to run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DeviceChoice {
     /// The first CUDA GPU if there is one, else the CPU.
@@ -33,10 +33,16 @@ impl DeviceChoice {
         }
         match self {
             Self::Cpu => Ok(Device { cuda: false }),
-            Self::Auto => Ok(Device { cuda: find_cuda().is_ok() }),
-            Self::Cuda => find_cuda().map(|()| Device { cuda: true }).map_err(|cause| {
-                Error::Input(format!("CUDA was asked for, but {cause}. Use `--device cpu`, or see docs/glc.md"))
+            Self::Auto => Ok(Device {
+                cuda: find_cuda().is_ok(),
             }),
+            Self::Cuda => find_cuda()
+                .map(|()| Device { cuda: true })
+                .map_err(|cause| {
+                    Error::Input(format!(
+                        "CUDA was asked for, but {cause}. Use `device=cpu`, or see docs/glc.md"
+                    ))
+                }),
         }
     }
 }
@@ -94,7 +100,9 @@ mod linked {
     /// asks libtorch about CUDA, because libtorch keeps its first answer for the life of the process.
     static CUDA_LIBRARY: LazyLock<std::result::Result<Library, libloading::Error>> =
         // SAFETY: the library's initialisers only register kernels with libtorch, and it is never unloaded.
-        LazyLock::new(|| unsafe { Library::open(Some("libtorch_cuda.so"), RTLD_LAZY | RTLD_GLOBAL) });
+        LazyLock::new(|| unsafe {
+                Library::open(Some("libtorch_cuda.so"), RTLD_LAZY | RTLD_GLOBAL)
+            });
 
     /// Says why CUDA cannot be used, if it cannot.
     pub(super) fn find_cuda() -> std::result::Result<(), String> {
@@ -102,7 +110,8 @@ mod linked {
             Ok(_) if tch::Cuda::is_available() => Ok(()),
             Ok(_) => Err("no GPU answers".into()),
             Err(error) => {
-                let cause = std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string);
+                let cause = std::error::Error::source(error)
+                    .map_or_else(|| error.to_string(), ToString::to_string);
                 Err(format!("libtorch's CUDA libraries did not load ({cause})"))
             }
         }
@@ -110,14 +119,21 @@ mod linked {
 
     impl From<Device> for tch::Device {
         fn from(device: Device) -> Self {
-            if device.cuda { Self::Cuda(0) } else { Self::Cpu }
+            if device.cuda {
+                Self::Cuda(0)
+            } else {
+                Self::Cpu
+            }
         }
     }
 
     impl From<tch::TchError> for Error {
         fn from(error: tch::TchError) -> Self {
             // A C++ stack trace follows the first line.
-            Self::Compute(format!("libtorch failed: {}", error.to_string().lines().next().unwrap_or_default()))
+            Self::Compute(format!(
+                "libtorch failed: {}",
+                error.to_string().lines().next().unwrap_or_default()
+            ))
         }
     }
 
@@ -125,22 +141,35 @@ mod linked {
     /// those by unwinding; input is checked before it reaches them.
     pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-            let message = payload.downcast_ref::<String>().map_or("no cause given", String::as_str);
+            let message = payload
+                .downcast_ref::<String>()
+                .map_or("no cause given", String::as_str);
             // A C++ stack trace follows the first line, which tch has escaped.
-            Err(Error::Compute(format!("libtorch failed: {}", message.split("\\n").next().unwrap_or(message))))
+            Err(Error::Compute(format!(
+                "libtorch failed: {}",
+                message.split("\\n").next().unwrap_or(message)
+            )))
         })
     }
 
     /// Copies `values`, in rows of `cols`, to the device.
     pub(crate) fn to_tensor(values: &[f32], cols: usize, device: tch::Device) -> Tensor {
-        Tensor::from_slice(values).view([(values.len() / cols) as i64, cols as i64]).to(device)
+        Tensor::from_slice(values)
+            .view([(values.len() / cols) as i64, cols as i64])
+            .to(device)
     }
 
     /// Copies a tensor back from its device, with one row for each index of its first axis.
     pub(crate) fn to_matrix(tensor: &Tensor) -> Matrix {
-        let (rows, count) = (tensor.size()[0] as usize, tensor.numel());
+        let rows = tensor.size()[0] as usize;
+        let count = tensor.numel();
         let mut values = vec![0.0; count];
-        tensor.detach().to(tch::Device::Cpu).to_kind(Kind::Float).contiguous().copy_data(&mut values, count);
+        tensor
+            .detach()
+            .to(tch::Device::Cpu)
+            .to_kind(Kind::Float)
+            .contiguous()
+            .copy_data(&mut values, count);
         Matrix::new(rows, count / rows.max(1), values)
     }
 }

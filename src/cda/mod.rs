@@ -1,24 +1,13 @@
-//! Collaborative Distribution Alignment (Tan, Jiao and Zheng, CVPR 2019), on cells and class means.
-//!
-//! A [`Learner`] is one site's half of a session. Nothing here can see a row.
+//! The mathematics of Collaborative Distribution Alignment (Tan, Jiao and Zheng, CVPR 2019), on cells and class means.
 
-mod belief;
-mod classify;
-mod evidence;
-mod identify;
-mod labeller;
-mod learner;
-pub mod mapping;
+pub(crate) mod mapping;
 mod outliers;
-mod relatedness;
 mod settings;
+mod statistics;
 
-pub use belief::{Belief, Candidate};
-pub use evidence::{ClassMean, Lesson, Statistics};
-pub use labeller::{Grain, Inference, Labeller, Points};
-pub use learner::Learner;
-pub use outliers::confident;
+pub(crate) use outliers::{Guess, confident};
 pub use settings::{Method, Settings};
+pub(crate) use statistics::{ClassMean, Statistics, class_means, unknown_distances};
 
 /// The dimensions that labelling and mapping work in.
-pub const RANK: usize = 128;
+pub(crate) const RANK: usize = 128;

@@ -2,27 +2,48 @@
 
 use std::collections::BTreeMap;
 
-use super::Belief;
 use crate::names::Label;
+
+/// Entropy this low is certainty, whatever the class's mean is.
+const CERTAIN: f32 = 0.1;
+/// The threshold as a share of the mean.
+const STRICTNESS: f32 = 0.85;
+
+/// A point's pseudo-label, and the entropy of the probabilities behind it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Guess {
+    pub label: Label,
+    pub entropy: f32,
+}
+
+fn threshold(entropies: &[f32]) -> f32 {
+    let mean = entropies.iter().sum::<f32>() / entropies.len() as f32;
+    // A class whose points are all equally doubtful keeps them.
+    let least = entropies.iter().copied().fold(f32::MAX, f32::min);
+    (STRICTNESS * mean).max(1.1 * least).max(CERTAIN)
+}
 
 /// Each point's given label, or else its pseudo-label if that is less uncertain than is usual in its class.
 ///
 /// The paper takes one mean over all points, which can drop every point of a hard class.
-pub fn confident(beliefs: &[Belief], given: &[Option<Label>]) -> Vec<Option<Label>> {
-    /// Entropy this low is certainty, whatever the class's mean is.
-    const CERTAIN: f32 = 0.1;
-    /// The threshold as a share of the mean.
-    const STRICTNESS: f32 = 0.85;
+pub(crate) fn confident(guesses: &[Guess], given: &[Option<Label>]) -> Vec<Option<Label>> {
     let mut entropies = BTreeMap::<Label, Vec<f32>>::new();
-    beliefs.iter().for_each(|belief| entropies.entry(belief.best().label).or_default().push(belief.entropy()));
-    // A class whose points are all equally doubtful keeps them.
-    let threshold = |(label, all): (Label, Vec<f32>)| {
-        let (mean, least) = (all.iter().sum::<f32>() / all.len() as f32, all.iter().copied().fold(f32::MAX, f32::min));
-        (label, (STRICTNESS * mean).max(1.1 * least).max(CERTAIN))
-    };
-    let thresholds: BTreeMap<Label, f32> = entropies.into_iter().map(threshold).collect();
-    let sure = |belief: &Belief| Some(belief.best().label).filter(|label| belief.entropy() <= thresholds[label]);
-    beliefs.iter().zip(given).map(|(belief, given)| given.or(sure(belief))).collect()
+    for guess in guesses {
+        entropies
+            .entry(guess.label)
+            .or_default()
+            .push(guess.entropy);
+    }
+    let thresholds: BTreeMap<Label, f32> = entropies
+        .iter()
+        .map(|(&label, all)| (label, threshold(all)))
+        .collect();
+    (guesses.iter().zip(given))
+        .map(|(guess, given)| {
+            let is_sure = guess.entropy <= thresholds[&guess.label];
+            given.or(is_sure.then_some(guess.label))
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -31,11 +52,29 @@ mod tests {
 
     #[test]
     fn the_doubtful_are_dropped_class_by_class_and_given_labels_stay() {
-        let beliefs = [[0.99, 0.01], [0.9, 0.1], [0.55, 0.45], [0.55, 0.45], [0.1, 0.9], [0.49, 0.51]];
-        let beliefs = beliefs.map(|weights| Belief::from_dense(&weights));
-        let (class, unknown) = (Some(Label::Class(0)), Some(Label::Unknown));
-        let kept = confident(&beliefs, &[None, None, None, unknown, None, None]);
-        assert_eq!(kept, [class, class, None, unknown, unknown, None]);
-        assert_eq!(confident(&[beliefs[2].clone(), beliefs[3].clone()], &[None; 2]), [class; 2]);
+        let class = Label::Class(0);
+        let unknown = Label::Unknown;
+        let guesses = [
+            (class, 0.06),
+            (class, 0.33),
+            (class, 0.69),
+            (class, 0.69),
+            (unknown, 0.33),
+            (unknown, 0.69),
+        ]
+        .map(|(label, entropy)| Guess { label, entropy });
+        let kept = confident(&guesses, &[None, None, None, Some(unknown), None, None]);
+        assert_eq!(
+            kept,
+            [
+                Some(class),
+                Some(class),
+                None,
+                Some(unknown),
+                Some(unknown),
+                None
+            ]
+        );
+        assert_eq!(confident(&guesses[2..4], &[None; 2]), [Some(class); 2]);
     }
 }

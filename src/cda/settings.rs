@@ -5,45 +5,32 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result};
 
 /// Settings as a user gives them. [`Method::check`] turns them into [`Settings`].
-#[derive(Clone, Debug, PartialEq, clap::Args, Serialize, Deserialize)]
-#[command(next_help_heading = "Method (both sites must agree)")]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Method {
-    /// Each class is one vehicle, animal or person. A mean that is sent is then a template of that individual
-    #[arg(long)]
+    /// Each class is one vehicle, animal or person. A mean that is sent is then a template of that individual.
     pub identities: bool,
-    /// The fewest distinct rows in a cell [default: 3, or 1 with --identities]
-    #[arg(long, value_name = "K")]
+    /// The fewest distinct rows in a cell (default: 3, or 1 with `identities`).
     pub min_cell: Option<usize>,
-    /// Rounds of pseudo-labelling and mapping
-    #[arg(long, default_value_t = Self::default().rounds, value_name = "N")]
+    /// Rounds of pseudo-labelling and mapping.
     pub rounds: usize,
-    /// Weight of aligning the class means (Dist_C in Eq. 9)
-    #[arg(long, default_value_t = Self::default().lambda_c, value_name = "W")]
+    /// Weight of aligning the class means (Dist_C in Eq. 9).
     pub lambda_c: f32,
-    /// Weight of aligning the overall means (Dist_M)
-    #[arg(long, default_value_t = Self::default().lambda_m, value_name = "W")]
+    /// Weight of aligning the overall means (Dist_M).
     pub lambda_m: f32,
-    /// Weight of tightening each class (G)
-    #[arg(long, default_value_t = Self::default().lambda_g, value_name = "W")]
+    /// Weight of tightening each class (G).
     pub lambda_g: f32,
-    /// Weight of separating known from unknown (U)
-    #[arg(long, default_value_t = Self::default().lambda_u, value_name = "W")]
+    /// Weight of separating known from unknown (U).
     pub lambda_u: f32,
-    /// The margin of U, in units of a class's mean squared radius
-    #[arg(long, default_value_t = Self::default().margin, value_name = "M")]
+    /// The margin of U, in units of a class's mean squared radius.
     pub margin: f32,
-    /// How hard the map is held near the identity, relative to the strength estimated from the data
-    #[arg(long, default_value_t = Self::default().pull, value_name = "W")]
+    /// How hard the map is held near the identity, relative to the strength estimated from the data.
     pub pull: f32,
-    /// Exchange no unknown-neighbour distances
-    #[arg(long)]
+    /// Exchange no unknown-neighbour distances.
     pub no_distances: bool,
-    /// Keep uncertain pseudo-labels too (no Eq. 1)
-    #[arg(long)]
+    /// Keep uncertain pseudo-labels too (no Eq. 1).
     pub no_entropy_filter: bool,
-    /// The seed of every random choice
-    #[arg(long, default_value_t = Self::default().seed, value_name = "N")]
+    /// The seed of every random choice.
     pub seed: u64,
 }
 
@@ -72,20 +59,43 @@ impl Method {
         self.min_cell.unwrap_or(if self.identities { 1 } else { 3 })
     }
 
+    /// Whether a cell, and so a mean that is sent, can be one row or one individual.
+    pub(crate) fn shows_individuals(&self) -> bool {
+        self.identities || self.has_single_rows()
+    }
+
+    /// Whether each cell is one row.
+    pub(crate) fn has_single_rows(&self) -> bool {
+        self.cell_size() == 1
+    }
+
     /// Checks every setting's range.
     pub fn check(self) -> Result<Settings> {
-        let within = |name: &str, value: f32, low: f32, high: f32| match (low..=high).contains(&value) {
-            true => Ok(()),
-            false => Err(Error::Input(format!("--{name} is {value}; it must be from {low} to {high}"))),
-        };
-        within("min-cell", self.cell_size() as f32, 1.0, 1000.0)?;
+        let within =
+            |name: &str, value: f32, low: f32, high: f32| match (low..=high).contains(&value) {
+                true => Ok(()),
+                false => Err(Error::Input(format!(
+                    "`{name}` is {value}; it must be from {low} to {high}"
+                ))),
+            };
+        within("min_cell", self.cell_size() as f32, 1.0, 1000.0)?;
         within("rounds", self.rounds as f32, 1.0, 20.0)?;
         within("pull", self.pull, 0.01, 1e6)?;
-        let weights = [("lambda-c", self.lambda_c), ("lambda-m", self.lambda_m), ("lambda-g", self.lambda_g)];
-        for (name, value) in weights.into_iter().chain([("lambda-u", self.lambda_u), ("margin", self.margin)]) {
+        let weights = [
+            ("lambda_c", self.lambda_c),
+            ("lambda_m", self.lambda_m),
+            ("lambda_g", self.lambda_g),
+        ];
+        for (name, value) in weights
+            .into_iter()
+            .chain([("lambda_u", self.lambda_u), ("margin", self.margin)])
+        {
             within(name, value, 0.0, 1000.0)?;
         }
-        Ok(Settings(Self { min_cell: Some(self.cell_size()), ..self }))
+        Ok(Settings(Self {
+            min_cell: Some(self.cell_size()),
+            ..self
+        }))
     }
 }
 
@@ -95,7 +105,24 @@ pub struct Settings(Method);
 
 impl Default for Settings {
     fn default() -> Self {
-        Self(Method { min_cell: Some(Method::default().cell_size()), ..Method::default() })
+        Self(Method {
+            min_cell: Some(Method::default().cell_size()),
+            ..Method::default()
+        })
+    }
+}
+
+impl Settings {
+    /// The same settings, for individuals.
+    pub(crate) fn with_identities(&self) -> Self {
+        if self.identities {
+            return self.clone();
+        }
+        Self(Method {
+            identities: true,
+            min_cell: Some(1),
+            ..self.0.clone()
+        })
     }
 }
 

@@ -10,8 +10,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::wording::with_flags;
 use crate::error::At;
-use crate::progress::Progress;
+use crate::progress::{Progress, Wording};
+use crate::site::{Destination, Finished};
 use crate::store::Output;
 use crate::text::printable;
 use crate::{Error, Result};
@@ -31,25 +33,45 @@ fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
 }
 
+/// A path as a terminal may show it.
+pub(super) fn shown(path: &Path) -> String {
+    printable(&path.display().to_string())
+}
+
 fn tell(line: impl Display) {
     writeln!(io::stderr(), "{line}").ok();
 }
 
 impl Console {
-    pub fn new(json: bool, quiet: bool) -> Self {
-        let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-        Self { json, quiet, bar, last_line: std::time::Instant::now().into() }
+    pub(crate) fn new(json: bool, quiet: bool) -> Self {
+        let bar = if quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new_spinner()
+        };
+        Self {
+            json,
+            quiet,
+            bar,
+            last_line: std::time::Instant::now().into(),
+        }
     }
 
     /// On Ctrl-C or SIGTERM, removes unfinished output and exits as shells expect.
-    pub fn stop_cleanly_on_interrupt(&self) -> Result<()> {
+    pub(crate) fn stop_cleanly_on_interrupt(&self) -> Result<()> {
         let listen = || -> io::Result<_> {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_io()
+                .build()?;
             let _context = runtime.handle().enter();
-            Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, runtime))
+            Ok((
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::terminate())?,
+                runtime,
+            ))
         };
-        let (mut interrupt, mut terminate, runtime) =
-            listen().map_err(|error| Error::Compute(format!("signals cannot be handled: {error}")))?;
+        let (mut interrupt, mut terminate, runtime) = listen()
+            .map_err(|error| Error::Compute(format!("signals cannot be handled: {error}")))?;
         let bar = self.bar.clone();
         std::thread::spawn(move || {
             let status = runtime.block_on(async {
@@ -57,7 +79,9 @@ impl Console {
             });
             let _nothing_may_finish = Output::discard_all();
             bar.finish_and_clear();
-            tell("Interrupted. No partial output is left; the same command starts again or resumes.");
+            tell(
+                "Interrupted. No partial output is left; the same command starts again or resumes.",
+            );
             // Running exit handlers beside threads that still compute could crash them.
             signal_hook::low_level::exit(status);
         });
@@ -65,7 +89,7 @@ impl Console {
     }
 
     /// Lets `write` fill standard output. A reader that has gone, such as `head`, is no error.
-    pub fn stream(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    pub(crate) fn stream(&self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         self.bar.finish_and_clear();
         let mut out = BufWriter::new(io::stdout().lock());
         match write(&mut out).and_then(|()| out.flush().at(Path::new("standard output"))) {
@@ -74,38 +98,55 @@ impl Console {
         }
     }
 
-    pub fn print(&self, text: impl Display) -> Result<()> {
+    pub(crate) fn print(&self, text: impl Display) -> Result<()> {
         self.stream(|out| write!(out, "{text}").at(Path::new("standard output")))
     }
 
     /// Prints what the user asked for, as text or as JSON.
-    pub fn answer_as(&self, text: impl Display, value: &impl Serialize) -> Result<()> {
-        let json = || serde_json::to_string_pretty(value).map_err(|error| Error::Compute(error.to_string()));
-        if self.json { self.print(json()? + "\n") } else { self.print(text) }
+    pub(crate) fn answer_as(&self, text: impl Display, value: &impl Serialize) -> Result<()> {
+        let json = || {
+            serde_json::to_string_pretty(value).map_err(|error| Error::Compute(error.to_string()))
+        };
+        if self.json {
+            self.print(json()? + "\n")
+        } else {
+            self.print(text)
+        }
     }
 
-    pub fn answer(&self, value: &(impl Display + Serialize)) -> Result<()> {
+    pub(crate) fn answer(&self, value: &(impl Display + Serialize)) -> Result<()> {
         self.answer_as(value, value)
     }
 
     /// Prints a summary of work whose result is in files. `--quiet` drops its text.
-    pub fn summarise(&self, text: impl Display, value: &impl Serialize) -> Result<()> {
-        if self.quiet { self.answer_as("", value) } else { self.answer_as(text, value) }
-    }
-
-    /// Moves an output into place, and says where any edited files went.
-    pub fn finish(&self, output: Output) -> Result<()> {
-        for kept in output.finish()? {
-            self.bar.suspend(|| tell(printable(&format!("A file that you had edited is kept as {}", kept.display()))));
+    pub(crate) fn summarise(&self, text: impl Display, value: &impl Serialize) -> Result<()> {
+        if self.quiet {
+            self.answer_as("", value)
+        } else {
+            self.answer_as(text, value)
         }
-        Ok(())
     }
 
-    pub fn fail(&self, error: &Error) -> ExitCode {
+    /// Prints the summary of one site's result, which is in the folder `out`.
+    pub(crate) fn summarise_result(&self, finished: &Finished, out: &Destination) -> Result<()> {
+        let summary = finished.summary(out.options.min_confidence);
+        let folder = shown(&out.folder);
+        self.summarise(
+            format!("{summary}Wrote {folder}; open {folder}/report.html\n"),
+            &summary,
+        )
+    }
+
+    pub(crate) fn fail(&self, error: &Error) -> ExitCode {
         self.bar.finish_and_clear();
-        tell(format!("error: {}", printable(&error.to_string())));
+        let message = with_flags(&error.to_string());
+        tell(format!("error: {}", printable(&message)));
         if self.json {
-            self.answer_as("", &serde_json::json!({"error": error.to_string(), "kind": error.kind()})).ok();
+            self.answer_as(
+                "",
+                &serde_json::json!({"error": message, "kind": error.kind()}),
+            )
+            .ok();
         }
         ExitCode::FAILURE
     }
@@ -137,7 +178,8 @@ impl Progress for Console {
     }
 
     fn advance(&self, done: usize, total: usize) {
-        self.bar.set_style(style("{spinner} {msg} {bar:30} {pos}/{len} ({elapsed})"));
+        self.bar
+            .set_style(style("{spinner} {msg} {bar:30} {pos}/{len} ({elapsed})"));
         self.bar.set_length(total as u64);
         self.bar.set_position(done as u64);
         self.log_if_slow(|| format!("{}: {done} of {total}", self.bar.message()));
@@ -145,7 +187,15 @@ impl Progress for Console {
 
     fn notice(&self, text: &str) {
         if !self.quiet {
-            self.bar.suspend(|| tell(printable(text)));
+            self.warn(text);
         }
+    }
+
+    fn warn(&self, text: &str) {
+        self.bar.suspend(|| tell(printable(&with_flags(text))));
+    }
+
+    fn wording(&self) -> Wording {
+        with_flags
     }
 }

@@ -1,32 +1,42 @@
 //! `evaluate`.
 
 use super::Console;
-use super::flags::{Choices, Pair};
-use crate::Result;
+use super::flags::{Choices, ExperimentFlags, Several};
 use crate::evaluate::{Experiment, Truth};
 use crate::progress::Progress;
+use crate::{Error, Result};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Evaluate {
     #[command(flatten)]
-    pair: Pair,
+    sites: Several,
     /// Refine colabel's results with GLC
     #[arg(long)]
     adapt: bool,
     #[command(flatten)]
-    experiment: Experiment,
+    experiment: ExperimentFlags,
     #[command(flatten)]
     choices: Choices,
 }
 
 impl Evaluate {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let (options, datasets) = (self.choices.options(self.adapt)?, self.pair.load(&self.choices.reader, console)?);
-        datasets.iter().flat_map(|dataset| &dataset.notes).for_each(|note| console.notice(note));
-        console.answer(&self.experiment.run(
-            &Truth::new(datasets.each_ref())?,
+    pub(crate) fn run(self, console: &Console) -> Result<()> {
+        if self.sites.count() != 2 {
+            return Err(Error::Input(format!(
+                "evaluate takes 2 data sets, not {}",
+                self.sites.count()
+            )));
+        }
+        let (options, reader) = self.choices.check(self.adapt)?;
+        let datasets = self.sites.load(&reader, console)?;
+        for note in datasets.iter().flat_map(|dataset| &dataset.notes) {
+            console.notice(note);
+        }
+        let truth = Truth::new([&datasets[0], &datasets[1]])?;
+        console.answer(&Experiment::from(self.experiment).run(
+            &truth,
             &options,
-            self.choices.reader.device,
+            reader.device,
             console,
         )?)
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Console;
 use crate::Result;
 use crate::progress::Progress;
-use crate::store::{Card, Home, Identity, Peer, Peers};
+use crate::site::{Card, Peer, Site, Trust};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Init {
@@ -15,7 +15,7 @@ pub(super) struct Init {
 }
 
 #[derive(Debug, clap::Args)]
-pub(super) struct Trust {
+pub(super) struct TrustCard {
     /// The line that `colabel card` prints at the other site
     card: String,
     /// Allow sessions with --identities, in which a mean is a template of one individual
@@ -23,8 +23,8 @@ pub(super) struct Trust {
     allow_identities: bool,
     /// Call the site this, in place of the name on its card
     #[arg(long = "as", value_name = "NAME")]
-    name: Option<String>,
-    /// Replace the key that is trusted under this name
+    known_as: Option<String>,
+    /// Replace the key that is trusted under this name, and keep its lessons
     #[arg(long)]
     replace: bool,
 }
@@ -35,56 +35,73 @@ pub(super) struct Revoke {
     name: String,
 }
 
-fn show(identity: &Identity, console: &Console) -> Result<()> {
-    let card = identity.card();
-    console.answer_as(format!("{card}\n"), &json!({"card": card.to_string(), "name": card.name, "key": card.key}))
+fn show(card: &Card, console: &Console) -> Result<()> {
+    console.answer_as(
+        format!("{card}\n"),
+        &json!({"card": card.to_string(), "name": card.name, "key": card.key}),
+    )
 }
 
 impl Init {
-    pub fn run(self, home: &Home, console: &Console) -> Result<()> {
-        let identity = Identity::create(home, &self.name)?;
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+        let card = site.init(&self.name)?;
         console.notice(&format!(
             "Made a key in {}. Give this card to the other site, for `colabel trust`:",
-            home.path().display()
+            site.path().display()
         ));
-        show(&identity, console)
+        show(&card, console)
     }
 }
 
-pub(super) fn card(home: &Home, console: &Console) -> Result<()> {
-    show(&Identity::load(home)?, console)
+pub(super) fn card(site: &Site, console: &Console) -> Result<()> {
+    show(&site.card()?, console)
 }
 
-pub(super) fn rotate(home: &Home, console: &Console) -> Result<()> {
-    let identity = Identity::rotate(home)?;
+pub(super) fn rotate(site: &Site, console: &Console) -> Result<()> {
+    let card = site.rotate()?;
     console.notice("Made a new key. Give this card to each peer, for `colabel trust --replace`:");
-    show(&identity, console)
+    show(&card, console)
 }
 
-impl Trust {
-    pub fn run(self, home: &Home, console: &Console) -> Result<()> {
-        let Card { name, key } = self.card.parse()?;
-        let peer = Peer { name: self.name.unwrap_or(name), key, allow_identities: self.allow_identities };
-        Peers::trust(home, peer.clone(), self.replace)?;
+impl TrustCard {
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+        let trust = Trust {
+            known_as: self.known_as,
+            allow_identities: self.allow_identities,
+            replace: self.replace,
+        };
+        let peer = site.trust(&self.card.parse()?, &trust)?;
         console.summarise(format!("Trusting {}", line(&peer)), &peer)
     }
 }
 
 fn line(peer: &Peer) -> String {
-    format!("{}  {}{}\n", peer.name, peer.key, if peer.allow_identities { "  identities allowed" } else { "" })
+    format!(
+        "{}  {}{}\n",
+        peer.name,
+        peer.key,
+        if peer.allow_identities {
+            "  identities allowed"
+        } else {
+            ""
+        }
+    )
 }
 
-pub(super) fn peers(home: &Home, console: &Console) -> Result<()> {
-    let peers = Peers::load(home)?;
-    if peers.all().is_empty() {
+pub(super) fn peers(site: &Site, console: &Console) -> Result<()> {
+    let peers = site.peers()?;
+    if peers.is_empty() {
         console.notice("No site is trusted yet; add one with `colabel trust CARD`.");
     }
-    console.answer_as(peers.all().iter().map(line).collect::<String>(), &peers.all())
+    console.answer_as(peers.iter().map(line).collect::<String>(), &peers)
 }
 
 impl Revoke {
-    pub fn run(self, home: &Home, console: &Console) -> Result<()> {
-        Peers::revoke(home, &self.name)?;
-        console.summarise(format!("No longer trusting {}\n", self.name), &json!({"revoked": self.name}))
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+        site.revoke(&self.name)?;
+        console.summarise(
+            format!("No longer trusting {}\n", self.name),
+            &json!({"revoked": self.name}),
+        )
     }
 }

@@ -1,10 +1,9 @@
-//! `inspect` and `reset-ledger`.
+//! `inspect`, `audit` and `reset-ledger`.
 
 use super::Console;
 use super::flags::{Choices, Single};
-use crate::report::Inspection;
+use crate::output::AuditOptions;
 use crate::site::Site;
-use crate::store::{Home, Identity, Ledger};
 use crate::text::counted;
 use crate::{Error, Result};
 
@@ -22,9 +21,8 @@ pub(super) struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self, home: &Home, console: &Console) -> Result<()> {
-        let (options, dataset) = (self.choices.options(false)?, self.input.load(&self.choices.reader, console)?);
-        console.answer(&Inspection::new(&Site::new(&dataset, &options, &Ledger::of(home), console)?))
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+        console.answer(&site.inspect(&self.choices.job(self.input, false)?, console)?)
     }
 }
 
@@ -40,22 +38,44 @@ pub(super) struct Reset {
 }
 
 impl Reset {
-    pub fn run(self, home: &Home, console: &Console) -> Result<()> {
-        Identity::load(home)?;
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
         if !self.yes {
-            return Err(Error::Privacy(format!("nothing was changed, because {DISCLOSURE}. Pass --yes to go ahead")));
+            return Err(Error::Privacy(format!(
+                "nothing was changed, because {DISCLOSURE}. Pass --yes to go ahead"
+            )));
         }
-        let (options, dataset, ledger) =
-            (self.choices.options(false)?, self.input.load(&self.choices.reader, console)?, Ledger::of(home));
-        let site = Site::on_page(
-            &dataset,
-            &options,
-            ledger.look_up(&dataset, options.settings.cell_size() == 1, true)?,
-            console,
-        )?;
-        ledger.record(&site.page, &site.book)?;
-        let standing = site.release.standing;
-        console
-            .answer_as(format!("Froze {}. Note that {DISCLOSURE}.\n", counted(standing.cells, "new cell")), &standing)
+        let standing = site.reset_ledger(&self.choices.job(self.input, false)?, console)?;
+        console.answer_as(
+            format!(
+                "Froze {}. Note that {DISCLOSURE}.\n",
+                counted(standing.cells, "new cell")
+            ),
+            &standing,
+        )
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct ShowAudit {
+    /// Only this peer
+    #[arg(long, value_name = "NAME")]
+    peer: Option<String>,
+    /// Only each peer's totals
+    #[arg(long)]
+    totals: bool,
+    /// Every number of each mean, which --json always gives
+    #[arg(long)]
+    values: bool,
+}
+
+impl ShowAudit {
+    pub(crate) fn run(self, site: &Site, json: bool, console: &Console) -> Result<()> {
+        let options = AuditOptions {
+            peer: self.peer,
+            totals: self.totals,
+            values: self.values,
+            json,
+        };
+        console.stream(|out| site.audit(&options, out))
     }
 }

@@ -1,4 +1,4 @@
-//! The command line. It owns the terminal, the async runtime and the exit status.
+//! The command line. It owns the terminal, the exit status, and the names of flags.
 
 mod check;
 mod console;
@@ -7,13 +7,15 @@ mod embed;
 mod evaluate;
 mod flags;
 mod keys;
+mod label;
 mod ledger;
-mod predict;
+mod models;
 mod run;
 mod serve;
 mod simulate;
-mod source_free;
+mod wording;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -21,23 +23,29 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
 use crate::Result;
-use crate::report::{Audit, AuditOptions};
-use crate::store::Home;
+use crate::site::Site;
 
-/// Two sites label their data together without sharing a row.
+/// Sites label their data together without sharing a row.
 #[derive(Debug, Parser)]
 #[command(
     version,
     max_term_width = 110,
     after_help = "Examples:
   colabel demo
+  colabel label rows.csv --out result
   colabel init --name north
   colabel trust CARD_OF_SOUTH
   colabel run rows.csv --peer south --listen :7470 --out result"
 )]
-pub struct Cli {
-    /// The folder with this site's key, peers, ledger and journal [default: colabel, in the platform's data folder]
-    #[arg(long, global = true, env = "COLABEL_HOME", value_name = "DIR", help_heading = "General")]
+struct Cli {
+    /// The folder with this site's key, peers, ledger, journal and lessons [default: colabel, in the platform's data folder]
+    #[arg(
+        long,
+        global = true,
+        env = "COLABEL_HOME",
+        value_name = "DIR",
+        help_heading = "General"
+    )]
     home: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "General")]
@@ -54,8 +62,15 @@ enum Command {
     /// Run two peers over loopback QUIC on built-in handwritten digits
     #[command(after_help = "Example:\n  colabel demo --out demo")]
     Demo(demo::Demo),
-    /// Label two data sets together on this machine, with no network
-    #[command(after_help = "Example:\n  colabel simulate a.npy b.npy --labels a.csv b.csv --out result")]
+    /// Label this site's rows from its own labels and its peers' stored lessons, with no network
+    #[command(
+        after_help = "Example:\n  colabel label rows.csv --labels corrections.csv --out result"
+    )]
+    Label(label::LabelRows),
+    /// Label from 2 to 26 data sets together on this machine, into DIR/a, DIR/b and so on
+    #[command(
+        after_help = "Example:\n  colabel simulate a.npy b.npy c.npy --labels a.csv b.csv c.csv --out result"
+    )]
     Simulate(simulate::Simulate),
     /// Make this site's key, and print its card
     #[command(after_help = "Example:\n  colabel init --name north")]
@@ -65,14 +80,14 @@ enum Command {
     Card,
     /// Trust another site's card
     #[command(after_help = "Example:\n  colabel trust \"$(cat south.card)\"")]
-    Trust(keys::Trust),
+    Trust(keys::TrustCard),
     /// List the trusted sites
     #[command(after_help = "Example:\n  colabel peers")]
     Peers,
-    /// Stop trusting a site, and end any session with it
+    /// Stop trusting a site, end any session with it, and drop its lessons
     #[command(after_help = "Example:\n  colabel revoke south")]
     Revoke(keys::Revoke),
-    /// Replace this site's key; the ledger, the journal and the peers stay
+    /// Replace this site's key; everything else in the home stays
     #[command(
         after_help = "Example:\n  colabel rotate\nEach peer then passes the new card to `colabel trust --replace`."
     )]
@@ -80,7 +95,7 @@ enum Command {
     /// Show what was read and what a peer could learn, without sending anything
     #[command(after_help = "Example:\n  colabel inspect rows.csv --min-cell 10")]
     Inspect(ledger::Inspect),
-    /// Label this site's rows together with a peer
+    /// Hold a session with a peer, and label this site's rows with every peer's lesson
     #[command(after_help = "Examples, one at each site:
   colabel run rows.csv --peer south --listen :7470 --out result
   colabel run rows.npy --labels labels.csv --peer north --connect north.example:7470 --out result")]
@@ -98,67 +113,81 @@ enum Command {
     Status,
     /// Show every message sent and received, and what each peer has been told in all
     #[command(after_help = "Example:\n  colabel audit --peer south --totals")]
-    Audit(AuditOptions),
+    Audit(ledger::ShowAudit),
     /// Form new cells for rows that have been released before; it says what that discloses
     #[command(after_help = "Example:\n  colabel reset-ledger rows.csv --yes")]
     ResetLedger(ledger::Reset),
     /// Label new rows with a saved model, with no peer
-    #[command(after_help = "Example:\n  colabel predict new.csv --model result/model --out new-result")]
-    Predict(predict::Predict),
+    #[command(
+        after_help = "Example:\n  colabel predict new.csv --model result/model --out new-result"
+    )]
+    Predict(models::Predict),
     /// Train a GLC source model on labelled rows
     #[command(after_help = "Example:\n  colabel train source.npy --labels source.csv --out model")]
-    Train(source_free::Train),
+    Train(models::Train),
     /// Adapt a GLC source model to this site's rows, and label them
     #[command(after_help = "Example:\n  colabel adapt target.npy --model model --out result")]
-    Adapt(source_free::Adapt),
+    Adapt(models::Adapt),
     /// Turn a folder of pictures into features
-    #[command(after_help = "Example:\n  colabel embed photos --labels-from-folders --out photos.npy")]
+    #[command(
+        after_help = "Example:\n  colabel embed photos --labels-from-folders --out photos.npy"
+    )]
     Embed(embed::Embed),
     /// Measure colabel and its baselines on two fully labelled data sets
-    #[command(after_help = "Example:\n  colabel evaluate a.npy b.npy --labels a.csv b.csv --ablations")]
+    #[command(
+        after_help = "Example:\n  colabel evaluate a.npy b.npy --labels a.csv b.csv --ablations"
+    )]
     Evaluate(evaluate::Evaluate),
     /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  colabel completions bash > ~/.local/share/bash-completion/completions/colabel")]
+    #[command(
+        after_help = "Example:\n  colabel completions bash > ~/.local/share/bash-completion/completions/colabel"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
     },
 }
 
-impl Cli {
-    /// Runs the command, and prints its result or its error.
-    pub fn run(self) -> ExitCode {
-        let console = Console::new(self.json, self.quiet);
-        match self.dispatch(&console) {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => console.fail(&error),
-        }
+/// Runs the `colabel` command on these words, the first of which is its own name, and prints its result or its error.
+pub fn command_line(words: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let cli = Cli::parse_from(words);
+    let console = Console::new(cli.json, cli.quiet);
+    match cli.dispatch(&console) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => console.fail(&error),
     }
+}
 
+impl Cli {
     fn dispatch(self, console: &Console) -> Result<()> {
-        let home = || Home::new(self.home.clone());
+        let site = || {
+            self.home
+                .as_ref()
+                .map_or_else(Site::usual, |home| Ok(Site::at(home)))
+        };
         if !matches!(self.command, Command::Serve(_)) {
             console.stop_cleanly_on_interrupt()?;
         }
         match self.command {
             Command::Demo(demo) => demo.run(console),
+            Command::Label(label) => label.run(&site()?, console),
             Command::Simulate(simulate) => simulate.run(console),
-            Command::Init(init) => init.run(&home()?, console),
-            Command::Card => keys::card(&home()?, console),
-            Command::Trust(trust) => trust.run(&home()?, console),
-            Command::Peers => keys::peers(&home()?, console),
-            Command::Revoke(revoke) => revoke.run(&home()?, console),
-            Command::Rotate => keys::rotate(&home()?, console),
-            Command::Inspect(inspect) => inspect.run(&home()?, console),
-            Command::Run(run) => run.run(&home()?, console),
-            Command::Check(check) => check.run(&home()?, console),
-            Command::Serve(serve) => serve.run(home()?, self.quiet),
-            Command::Status => console.answer(&crate::daemon::status(&home()?)?),
-            Command::Audit(options) => console.stream(|out| Audit::write(&home()?, &options, self.json, out)),
-            Command::ResetLedger(reset) => reset.run(&home()?, console),
-            Command::Predict(predict) => predict.run(console),
+            Command::Init(init) => init.run(&site()?, console),
+            Command::Card => keys::card(&site()?, console),
+            Command::Trust(trust) => trust.run(&site()?, console),
+            Command::Peers => keys::peers(&site()?, console),
+            Command::Revoke(revoke) => revoke.run(&site()?, console),
+            Command::Rotate => keys::rotate(&site()?, console),
+            Command::Inspect(inspect) => inspect.run(&site()?, console),
+            Command::Run(run) => run.run(&site()?, console),
+            Command::Check(check) => check.run(&site()?, console),
+            Command::Serve(serve) => serve.run(site()?, self.quiet),
+            Command::Status => console.answer(&crate::daemon::status(&site()?)?),
+            Command::Audit(audit) => audit.run(&site()?, self.json, console),
+            Command::ResetLedger(reset) => reset.run(&site()?, console),
+            Command::Predict(predict) => predict.run(None, console),
             Command::Train(train) => train.run(console),
-            Command::Adapt(adapt) => adapt.run(console),
+            Command::Adapt(adapt) => adapt.predict.run(Some(adapt.settings), console),
             Command::Embed(embed) => embed.run(console),
             Command::Evaluate(evaluate) => evaluate.run(console),
             Command::Completions { shell } => {
@@ -170,7 +199,19 @@ impl Cli {
     }
 }
 
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    let built = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    built.map_err(|error| crate::Error::Compute(format!("the network runtime could not start: {error}")))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_help_with_an_example() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands_mut() {
+            let example = format!("\n  colabel {}", command.get_name());
+            assert!(
+                command.render_long_help().to_string().contains(&example),
+                "{example}"
+            );
+        }
+    }
 }

@@ -4,11 +4,16 @@ use std::io::stderr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
 use tracing_subscriber::EnvFilter;
 
-use super::runtime;
-use crate::store::{Home, Output};
-use crate::{Result, daemon};
+use super::wording::with_flags;
+use crate::daemon::{self, Order};
+use crate::net::runtime;
+use crate::site::Site;
+use crate::store::Output;
+use crate::{Error, Result};
 
 /// How long a session that is writing its result gets to finish when the daemon stops.
 const LAST_WORK: Duration = Duration::from_secs(5);
@@ -20,10 +25,34 @@ pub(super) struct Serve {
     config: PathBuf,
 }
 
+/// The orders that signals give. Call it on the runtime.
+fn orders() -> Result<mpsc::Receiver<Order>> {
+    let (sender, orders) = mpsc::channel(4);
+    let meanings = [
+        (SignalKind::terminate(), Order::Stop),
+        (SignalKind::interrupt(), Order::Stop),
+        (SignalKind::hangup(), Order::Reload),
+    ];
+    for (kind, order) in meanings {
+        let mut signals = signal(kind)
+            .map_err(|error| Error::Compute(format!("signals cannot be handled: {error}")))?;
+        let sender = sender.clone();
+        tokio::spawn(async move {
+            while signals.recv().await.is_some() && sender.send(order).await.is_ok() {}
+        });
+    }
+    Ok(orders)
+}
+
 impl Serve {
-    pub fn run(self, home: Home, quiet: bool) -> Result<()> {
-        let filter = EnvFilter::try_from_default_env()
-            .unwrap_or_else(|_| EnvFilter::new(if quiet { "colabel=warn" } else { "colabel=info" }));
+    pub(crate) fn run(self, site: Site, quiet: bool) -> Result<()> {
+        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| {
+            EnvFilter::new(if quiet {
+                "colabel=warn"
+            } else {
+                "colabel=info"
+            })
+        });
         tracing_subscriber::fmt()
             .with_env_filter(filter)
             .with_target(false)
@@ -31,7 +60,8 @@ impl Serve {
             .log_internal_errors(false)
             .init();
         let runtime = runtime()?;
-        let served = runtime.block_on(daemon::serve(home, &self.config));
+        let served = runtime
+            .block_on(async { daemon::serve(site, &self.config, with_flags, orders()?).await });
         runtime.shutdown_timeout(LAST_WORK);
         std::mem::forget(Output::discard_all());
         served

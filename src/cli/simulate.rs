@@ -1,49 +1,47 @@
 //! `simulate`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
-use super::Console;
-use super::flags::{Choices, Pair};
+use super::console::{Console, shown};
+use super::flags::{Choices, OutputFlags, Several};
 use crate::Result;
-use crate::progress::Progress;
-use crate::report::{OutputOptions, check_folder, write_folder};
-use crate::site::simulate;
-use crate::store::Output;
-use crate::text::printable;
+use crate::site::{Destination, simulate_all, site_names};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Simulate {
     #[command(flatten)]
-    pair: Pair,
-    /// The folder for the results, which go in DIR/a and DIR/b
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    sites: Several,
     /// Refine each result locally with GLC
     #[arg(long)]
     adapt: bool,
     #[command(flatten)]
-    output: OutputOptions,
+    output: OutputFlags,
     #[command(flatten)]
     choices: Choices,
 }
 
 impl Simulate {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let options = self.choices.options(self.adapt)?;
-        check_folder(&self.out, &["a", "b"], &self.output)?;
-        let datasets = self.pair.load(&self.choices.reader, console)?;
-        let [a, b] = simulate(datasets.each_ref(), &options, console)?;
-        console.phase("Writing");
-        let output = Output::begin(&self.out)?;
-        let write = |finished, folder, peer| write_folder(finished, peer, &output, folder, &self.output);
-        let (a, b) = rayon::join(|| write(&a, "a", "b"), || write(&b, "b", "a"));
-        let (a, b) = (a?, b?);
-        console.finish(output)?;
-        let out = printable(&self.out.display().to_string());
+    pub(crate) fn run(self, console: &Console) -> Result<()> {
+        let names = site_names(self.sites.count())?;
+        let (options, reader) = self.choices.check(self.adapt)?;
+        let out = Destination::from(self.output);
+        out.check(names)?;
+        let results = simulate_all(self.sites.load(&reader, console)?, &options, console)?;
+        let summaries: BTreeMap<_, _> = names
+            .iter()
+            .zip(out.write(names, &results, console)?)
+            .collect();
+
+        let text: String = summaries
+            .iter()
+            .map(|(name, summary)| format!("Site {name}: {summary}\n"))
+            .collect();
+        let folder = shown(&out.folder);
+        let last = names[names.len() - 1];
+        let between = if names.len() == 2 { "and" } else { "to" };
         console.summarise(
-            format!("Site a: {a}\nSite b: {b}\nWrote {out}/a and {out}/b; open report.html in either\n"),
-            &BTreeMap::from([("a", &a), ("b", &b)]),
+            format!("{text}Wrote {folder}/a {between} {folder}/{last}; open report.html in each\n"),
+            &summaries,
         )
     }
 }

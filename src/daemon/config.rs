@@ -7,14 +7,12 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::cda::Method;
-use crate::cells::Scale;
-use crate::data::{Naming, ReadOptions};
+use crate::data::{Naming, ReadOptions, Scale};
 use crate::embed::EmbedSettings;
 use crate::error::At;
-use crate::peer::SESSIONS_PER_DAY;
-use crate::report::OutputOptions;
-use crate::site::{Options, Reader};
-use crate::store::Card;
+use crate::output::{OutputOptions, RESULT_FILES};
+use crate::site::{Destination, Input, Job, Options, Reader, SESSIONS_PER_DAY};
+use crate::store::{Card, OPTIONAL_FILES};
 use crate::text::quoted;
 use crate::torch::DeviceChoice;
 use crate::{Error, Result};
@@ -22,7 +20,7 @@ use crate::{Error, Result};
 /// The whole file.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Config {
+pub(crate) struct Config {
     /// The address to listen on, if any.
     pub listen: Option<String>,
     /// How long a changed file must stay the same before it is used.
@@ -39,14 +37,13 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        let (peer, dataset) = Default::default();
         Self {
             listen: None,
             settle_seconds: 5.0,
             patience_seconds: 120.0,
             sessions_per_day: SESSIONS_PER_DAY,
-            peer,
-            dataset,
+            peer: BTreeMap::new(),
+            dataset: BTreeMap::new(),
         }
     }
 }
@@ -54,7 +51,7 @@ impl Default for Config {
 /// A peer that this site dials.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct PeerConfig {
+pub(crate) struct PeerConfig {
     /// Its address.
     pub connect: String,
 }
@@ -62,13 +59,13 @@ pub struct PeerConfig {
 /// One data set.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct DatasetConfig {
+pub(crate) struct DatasetConfig {
     /// The data.
     pub data: PathBuf,
     /// Its label files. A later one wins.
     #[serde(default)]
     pub labels: Vec<PathBuf>,
-    /// The result with each peer goes in a subfolder of this, named for the peer.
+    /// The folder for its result.
     pub out: PathBuf,
     /// The peers that may use it.
     #[serde(default)]
@@ -98,39 +95,64 @@ pub struct DatasetConfig {
 }
 
 impl DatasetConfig {
-    /// How its files are read.
-    pub fn reader(&self) -> Reader {
-        Reader {
+    /// The work on it under this `name`, with its settings checked.
+    pub(crate) fn job(&self, name: &str) -> Result<Job> {
+        let reader = Reader {
             read: self.read.clone(),
             labels_from_folders: self.labels_from_folders,
             device: self.device,
             embed: self.embed.clone(),
-        }
-    }
-
-    /// Its checked settings.
-    pub fn options(&self) -> Result<Options> {
-        let alias = self.aliases.iter().map(|(mine, theirs)| format!("{mine}={theirs}")).collect();
-        Ok(Options {
+        };
+        let alias = self
+            .aliases
+            .iter()
+            .map(|(mine, theirs)| format!("{mine}={theirs}"))
+            .collect();
+        let options = Options {
             settings: self.method.clone().check()?,
             scale: self.scale,
-            naming: Naming { alias, private: self.private.clone() },
+            naming: Naming {
+                alias,
+                private: self.private.clone(),
+            },
             adapt: self.adapt.then(|| self.device.open()).transpose()?,
+        };
+        self.output.check()?;
+        Ok(Job {
+            input: Input::Files {
+                data: self.data.clone(),
+                labels: self.labels.clone(),
+                reader: Box::new(reader),
+            },
+            options,
+            name: name.to_owned(),
+            out: Some(Destination {
+                folder: self.out.clone(),
+                options: self.output.clone(),
+            }),
         })
     }
 
+    /// Whether writing its result would change `input`.
+    fn overwrites(&self, input: &Path) -> bool {
+        let mut written = RESULT_FILES.iter().chain(&OPTIONAL_FILES);
+        self.out.starts_with(input) || written.any(|file| input == self.out.join(file))
+    }
+
     /// The files and folders that it is read from.
-    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         std::iter::once(&self.data).chain(&self.labels)
     }
 }
 
 impl Config {
     /// Reads and checks the file. Its paths are relative to its folder.
-    pub fn load(path: &Path) -> Result<Self> {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
         let text = std::fs::read_to_string(path).at(path)?;
         let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            let line = error
+                .span()
+                .map_or(1, |span| text[..span.start].matches('\n').count() + 1);
             Error::in_file(path, format!("line {line}: {}", error.message()))
         })?;
         let folder = std::path::absolute(path).at(path)?.with_file_name("");
@@ -141,33 +163,42 @@ impl Config {
                 .chain(&mut dataset.embed.weights);
             paths.for_each(|path| *path = folder.join(&path));
         }
-        config.check().map_err(|error| Error::in_file(path, error))?;
+        config
+            .check()
+            .map_err(|error| Error::in_file(path, error))?;
         Ok(config)
     }
 
     fn check(&self) -> Result<()> {
         let refuse = |cause: String| Err(Error::Input(cause));
         if self.listen.is_none() && self.peer.is_empty() {
-            return refuse("it neither listens nor dials; set listen, or connect under [peer.NAME]".into());
+            return refuse(
+                "it neither listens nor dials; set listen, or connect under [peer.NAME]".into(),
+            );
         }
-        if !(0.0..=86_400.0).contains(&self.settle_seconds) || !(1.0..=86_400.0).contains(&self.patience_seconds) {
-            return refuse("settle-seconds must be from 0 to 86400, and patience-seconds from 1".into());
+        if !(0.0..=86_400.0).contains(&self.settle_seconds)
+            || !(1.0..=86_400.0).contains(&self.patience_seconds)
+        {
+            return refuse(
+                "settle-seconds must be from 0 to 86400, and patience-seconds from 1".into(),
+            );
         }
         for (name, dataset) in &self.dataset {
-            dataset.peers.iter().chain([name]).try_for_each(|name| Card::check_name(name))?;
             dataset
-                .options()
-                .and_then(|_| dataset.output.check())
-                .or_else(|error| refuse(format!("data set {name}: {error}")))?;
+                .peers
+                .iter()
+                .chain([name])
+                .try_for_each(|name| Card::check_name(name))?;
+            dataset
+                .job(name)
+                .map_err(|error| error.about(&format!("data set {name}")))?;
             for (other_name, other) in &self.dataset {
                 if name != other_name && dataset.out == other.out {
-                    return refuse(format!("the data sets {name} and {other_name} have the same out"));
+                    return refuse(format!(
+                        "the data sets {name} and {other_name} have the same out"
+                    ));
                 }
-                let is_overwritten =
-                    |input: &&PathBuf| other.peers.iter().any(|peer| input.starts_with(other.out.join(peer)));
-                if let Some(input) =
-                    dataset.inputs().find(|input| is_overwritten(input) || other.out.starts_with(input))
-                {
+                if let Some(input) = dataset.inputs().find(|input| other.overwrites(input)) {
                     return refuse(format!(
                         "the input {} overlaps an output, so each run would cause another",
                         input.display()
@@ -179,24 +210,36 @@ impl Config {
     }
 
     /// How long to wait for one of a peer's messages.
-    pub fn patience(&self) -> Duration {
+    pub(crate) fn patience(&self) -> Duration {
         Duration::from_secs_f32(self.patience_seconds)
     }
 
     /// The data sets that `peer` may use.
-    pub fn allowed(&self, peer: &str) -> impl Iterator<Item = (&String, &DatasetConfig)> {
-        self.dataset.iter().filter(move |(_, dataset)| dataset.peers.iter().any(|allowed| allowed == peer))
+    pub(crate) fn allowed(&self, peer: &str) -> impl Iterator<Item = (&String, &DatasetConfig)> {
+        self.dataset
+            .iter()
+            .filter(move |(_, dataset)| dataset.peers.iter().any(|allowed| allowed == peer))
     }
 
     /// The data set that `peer` means by `name`. No name means its only one.
     /// The refusal is the same whether or not the data set exists.
-    pub fn grant(&self, peer: &str, name: &str) -> Result<(&String, &DatasetConfig)> {
-        match self.allowed(peer).filter(|(candidate, _)| name.is_empty() || *candidate == name).collect::<Vec<_>>()[..]
+    pub(crate) fn grant(&self, peer: &str, name: &str) -> Result<(&String, &DatasetConfig)> {
+        match self
+            .allowed(peer)
+            .filter(|(candidate, _)| name.is_empty() || *candidate == name)
+            .collect::<Vec<_>>()[..]
         {
             [only] => Ok(only),
-            [] if name.is_empty() => Err(Error::Forbidden("no data set is shared with this peer".into())),
-            [] => Err(Error::Forbidden(format!("no data set called {} is shared with this peer", quoted(name)))),
-            _ => Err(Error::Forbidden("several data sets are shared with this peer; name one with --dataset".into())),
+            [] if name.is_empty() => Err(Error::Forbidden(
+                "no data set is shared with this peer".into(),
+            )),
+            [] => Err(Error::Forbidden(format!(
+                "no data set called {} is shared with this peer",
+                quoted(name)
+            ))),
+            _ => Err(Error::Forbidden(
+                "several data sets are shared with this peer; name one with `dataset`".into(),
+            )),
         }
     }
 }

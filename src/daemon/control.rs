@@ -13,6 +13,7 @@ use tokio::net::UnixListener;
 use super::schedule::Record;
 use super::state::{Service, State};
 use crate::error::At;
+use crate::site::Site;
 use crate::store::Home;
 use crate::text::counted;
 use crate::{Error, Result};
@@ -21,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// One data set with one peer.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct DatasetStatus {
+pub(crate) struct DatasetStatus {
     name: String,
     due: bool,
     #[serde(flatten)]
@@ -30,7 +31,7 @@ pub struct DatasetStatus {
 
 /// One trusted peer.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct PeerStatus {
+pub(crate) struct PeerStatus {
     name: String,
     /// Its address, while it is connected.
     connected: Option<String>,
@@ -40,7 +41,7 @@ pub struct PeerStatus {
 
 /// What a running daemon is doing.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Status {
+pub(crate) struct Status {
     process: u32,
     listening: Option<String>,
     callers_turned_away: usize,
@@ -48,7 +49,18 @@ pub struct Status {
 }
 
 impl Status {
-    fn of(State { config, peers, schedule, links, dial_errors, listening, refused, .. }: &mut State) -> Self {
+    fn of(
+        State {
+            config,
+            peers,
+            schedule,
+            links,
+            dial_errors,
+            listening,
+            refused,
+            ..
+        }: &mut State,
+    ) -> Self {
         let peers = peers.all().iter().map(|peer| {
             let dataset = |(name, _): (&String, _)| DatasetStatus {
                 name: name.clone(),
@@ -57,7 +69,10 @@ impl Status {
             };
             PeerStatus {
                 name: peer.name.clone(),
-                connected: links.get(&peer.key).filter(|link| !link.is_closed()).map(|link| link.address().to_string()),
+                connected: links
+                    .get(&peer.key)
+                    .filter(|link| !link.is_closed())
+                    .map(|link| link.address().to_string()),
                 dial_error: dial_errors.get(&peer.name).cloned(),
                 datasets: config.allowed(&peer.name).map(dataset).collect(),
             }
@@ -73,8 +88,12 @@ impl Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let listening =
-            self.listening.as_ref().map_or("not listening".into(), |address| format!("listening on {address}"));
+        let listening = self
+            .listening
+            .as_ref()
+            .map_or("not listening".into(), |address| {
+                format!("listening on {address}")
+            });
         writeln!(
             out,
             "Running as process {}, {listening}; {} turned away",
@@ -88,15 +107,21 @@ impl fmt::Display for Status {
                 (None, None) => writeln!(out, "{}: not connected", peer.name)?,
             }
             for DatasetStatus { name, due, record } in &peer.datasets {
-                let last =
-                    record.last_finished.as_ref().map(|time| format!(", the last at {time}")).unwrap_or_default();
+                let last = record
+                    .last_finished
+                    .as_ref()
+                    .map(|time| format!(", the last at {time}"))
+                    .unwrap_or_default();
                 writeln!(
                     out,
                     "  {name}: {}{last}{}",
                     counted(record.sessions, "session"),
                     if *due { "; one is due" } else { "" }
                 )?;
-                record.last_error.iter().try_for_each(|cause| writeln!(out, "    the last attempt failed: {cause}"))?;
+                record
+                    .last_error
+                    .iter()
+                    .try_for_each(|cause| writeln!(out, "    the last attempt failed: {cause}"))?;
             }
         }
         Ok(())
@@ -111,7 +136,7 @@ pub(super) struct Socket {
 
 impl Socket {
     /// The caller has claimed the home, so a socket that is there already is a dead daemon's.
-    pub fn open(home: &Home) -> Result<Self> {
+    pub(crate) fn open(home: &Home) -> Result<Self> {
         let path = home.control_socket();
         let folder = path.with_file_name("");
         fs::create_dir_all(&folder)
@@ -124,10 +149,14 @@ impl Socket {
     }
 
     /// Answers one caller. Safe to cancel.
-    pub async fn answer(&self, service: &Service) {
-        let Ok((mut stream, _)) = self.listener.accept().await else { return tokio::time::sleep(PATIENCE).await };
+    pub(crate) async fn answer(&self, service: &Service) {
+        let Ok((mut stream, _)) = self.listener.accept().await else {
+            return tokio::time::sleep(PATIENCE).await;
+        };
         let text = serde_json::json!(Status::of(&mut service.state())).to_string();
-        tokio::spawn(async move { tokio::time::timeout(PATIENCE, stream.write_all(text.as_bytes())).await });
+        tokio::spawn(async move {
+            tokio::time::timeout(PATIENCE, stream.write_all(text.as_bytes())).await
+        });
     }
 }
 
@@ -137,8 +166,9 @@ impl Drop for Socket {
     }
 }
 
-/// Asks the daemon that runs from `home`.
-pub fn status(home: &Home) -> Result<Status> {
+/// Asks the daemon that runs from the site's home.
+pub(crate) fn status(site: &Site) -> Result<Status> {
+    let home = &site.home;
     let path = home.control_socket();
     let not_running = |cause| {
         Error::in_file(
@@ -148,5 +178,6 @@ pub fn status(home: &Home) -> Result<Status> {
     };
     let stream = std::os::unix::net::UnixStream::connect(&path).map_err(not_running)?;
     stream.set_read_timeout(Some(PATIENCE)).at(&path)?;
-    serde_json::from_reader(std::io::BufReader::new(stream)).map_err(|error| Error::in_file(&path, error))
+    serde_json::from_reader(std::io::BufReader::new(stream))
+        .map_err(|error| Error::in_file(&path, error))
 }

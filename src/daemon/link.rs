@@ -6,29 +6,51 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 use tracing::{info, warn};
 
-use super::job::Job;
 use super::schedule::back_off;
 use super::state::{Service, TICK};
+use super::turn::Turn;
 use crate::Result;
 use crate::net::{Closing, Connection, Purpose};
-use crate::session::Message;
-use crate::store::{Event, Journal, Peer};
-use crate::text::printable;
+use crate::protocol::{Event, Message};
+use crate::store::Peer;
 
 const LONGEST_REDIAL: Duration = Duration::from_secs(60);
 
 /// Runs `work` on a thread that may block. A peer has one session and one check at a time, so it cannot pile up memory.
-async fn work(service: &Arc<Service>, peer: &Peer, connection: &Connection, work: impl FnOnce(Job) + Send + 'static) {
-    let turn = service.state().turns.entry((peer.key, connection.purpose)).or_default().clone();
-    let wait = if connection.purpose == Purpose::Check { Duration::from_secs(5) } else { Duration::MAX };
-    let Ok(_turn) = tokio::time::timeout(wait, turn.lock()).await else { return connection.close(Closing::Done) };
+async fn work(
+    service: &Arc<Service>,
+    peer: &Peer,
+    connection: &Connection,
+    work: impl FnOnce(Turn) + Send + 'static,
+) {
+    let turn = service
+        .state()
+        .turns
+        .entry((peer.key, connection.purpose))
+        .or_default()
+        .clone();
+    let wait = if connection.purpose == Purpose::Check {
+        Duration::from_secs(5)
+    } else {
+        Duration::MAX
+    };
+    let Ok(_turn) = tokio::time::timeout(wait, turn.lock()).await else {
+        return connection.close(Closing::Done);
+    };
     if connection.is_closed() {
         return;
     }
-    let (service, peer, connection) = (service.clone(), peer.clone(), connection.clone());
+    let service = service.clone();
+    let peer = peer.clone();
+    let connection = connection.clone();
     let job = move || {
         let config = service.state().config.clone();
-        work(Job { service: &service, config: &config, peer: &peer, connection: &connection });
+        work(Turn {
+            service: &service,
+            config: &config,
+            peer: &peer,
+            connection: &connection,
+        });
     };
     if let Err(error) = tokio::task::spawn_blocking(job).await {
         warn!("a job was cut short: {error}");
@@ -39,25 +61,43 @@ async fn work(service: &Arc<Service>, peer: &Peer, connection: &Connection, work
 pub(super) async fn keep_dialling(service: Arc<Service>, name: String) {
     let mut failures = 0;
     while let Some((address, peer)) = service.route_to(&name) {
-        if service.state().links.get(&peer.key).is_some_and(|link| !link.is_closed()) {
+        if service
+            .state()
+            .links
+            .get(&peer.key)
+            .is_some_and(|link| !link.is_closed())
+        {
             sleep(TICK).await;
             continue;
         }
         let began = Instant::now();
-        match service.transport.dial(&address, peer.key, Purpose::Sessions).await {
+        match service
+            .transport
+            .dial(&address, peer.key, Purpose::Sessions)
+            .await
+        {
             Ok(connection) => {
                 attend(service.clone(), connection).await;
-                failures = if began.elapsed() > LONGEST_REDIAL { 1 } else { (failures + 1).min(3) };
+                failures = if began.elapsed() > LONGEST_REDIAL {
+                    1
+                } else {
+                    (failures + 1).min(3)
+                };
             }
             Err(error) => {
                 warn!(peer = name, "cannot connect: {error}");
-                service.state().dial_errors.insert(name.clone(), error.to_string());
+                service
+                    .state()
+                    .dial_errors
+                    .insert(name.clone(), error.to_string());
                 failures += 1;
             }
         }
         // A corrected address or key need not wait for the back-off.
         let until = Instant::now() + back_off(failures, LONGEST_REDIAL);
-        while Instant::now() < until && service.route_to(&name) == Some((address.clone(), peer.clone())) {
+        while Instant::now() < until
+            && service.route_to(&name) == Some((address.clone(), peer.clone()))
+        {
             sleep(TICK).await;
         }
     }
@@ -65,29 +105,37 @@ pub(super) async fn keep_dialling(service: Arc<Service>, name: String) {
 
 /// Looks after a connection until it ends.
 pub(super) async fn attend(service: Arc<Service>, connection: Connection) {
-    let Some(peer) = service.peer(connection.key) else { return connection.close(Closing::Revoked) };
+    let Some(peer) = service.peer(connection.key) else {
+        return connection.close(Closing::Revoked);
+    };
     if connection.purpose == Purpose::Check {
-        return work(&service, &peer, &connection, |job| job.answer_check()).await;
+        return work(&service, &peer, &connection, |turn| turn.answer_check()).await;
     }
     if !service.adopt(&peer, &connection) {
         return connection.close(Closing::Done);
     }
     info!(peer = peer.name, address = %connection.address(), "connected");
     let ended = if connection.is_dialler() {
-        let (ended, ()) =
-            tokio::join!(hear_wakes(&service, &peer, &connection), start_sessions(&service, &peer, &connection));
+        let (ended, ()) = tokio::join!(
+            hear_wakes(&service, &peer, &connection),
+            start_sessions(&service, &peer, &connection)
+        );
         ended
     } else {
         serve_sessions(&service, &peer, &connection).await
     };
     connection.close(Closing::Done);
     if let Err(cause) = ended {
-        info!(peer = peer.name, "disconnected: {}", printable(&cause.to_string()));
+        info!(
+            peer = peer.name,
+            "disconnected: {}",
+            service.describe(&cause)
+        );
     }
 }
 
 fn note(service: &Service, peer: &Peer, event: Event) -> Result<()> {
-    tokio::task::block_in_place(|| Journal::of(&service.home, peer.key).begin_handshake()?.append(event))
+    tokio::task::block_in_place(|| service.site.handshake_log(peer.key)?.append(event))
 }
 
 async fn hear_wakes(service: &Service, peer: &Peer, connection: &Connection) -> Result<()> {
@@ -100,7 +148,11 @@ async fn hear_wakes(service: &Service, peer: &Peer, connection: &Connection) -> 
                     let config = service.state().config.clone();
                     match config.grant(&peer.name, &name) {
                         Ok((name, _)) => service.state().schedule.wake(name, &peer.name),
-                        Err(refusal) => warn!(peer = peer.name, "a request was ignored: {refusal}"),
+                        Err(refusal) => warn!(
+                            peer = peer.name,
+                            "a request was ignored: {}",
+                            service.describe(&refusal)
+                        ),
                     }
                 }
                 other => return Err(other.unexpected("a wake message")),
@@ -108,26 +160,32 @@ async fn hear_wakes(service: &Service, peer: &Peer, connection: &Connection) -> 
             sleep(TICK / 10).await;
         }
     };
-    listen.await.inspect_err(|_| connection.close(Closing::Done))
+    listen
+        .await
+        .inspect_err(|_| connection.close(Closing::Done))
 }
 
 async fn start_sessions(service: &Arc<Service>, peer: &Peer, connection: &Connection) {
     while !connection.is_closed() {
         for name in service.due(&peer.name) {
-            work(service, peer, connection, move |job| job.start(&name)).await;
+            work(service, peer, connection, move |turn| turn.start(&name)).await;
         }
         sleep(TICK / 5).await;
     }
 }
 
 /// The listener cannot open a stream, so it asks the dialler to. The two then never start a session each at once.
-async fn serve_sessions(service: &Arc<Service>, peer: &Peer, connection: &Connection) -> Result<()> {
+async fn serve_sessions(
+    service: &Arc<Service>,
+    peer: &Peer,
+    connection: &Connection,
+) -> Result<()> {
     loop {
         let patience = service.state().config.patience();
         tokio::select! {
             stream = connection.stream(patience) => {
                 let stream = stream?;
-                work(service, peer, connection, |job| job.serve(stream)).await;
+                work(service, peer, connection, |turn| turn.serve(stream)).await;
             }
             () = sleep(TICK) => for name in service.due(&peer.name) {
                 service.state().schedule.postpone(&name, &peer.name, Instant::now());

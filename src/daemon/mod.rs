@@ -2,12 +2,15 @@
 
 mod config;
 mod control;
-mod job;
 mod link;
+mod relabel;
 mod schedule;
 mod service;
 mod state;
+#[cfg(test)]
+mod tests;
+mod turn;
 
-pub use config::{Config, DatasetConfig, PeerConfig};
-pub use control::{Status, status};
-pub use service::serve;
+pub(crate) use config::{Config, DatasetConfig};
+pub(crate) use control::status;
+pub(crate) use service::{Order, serve};

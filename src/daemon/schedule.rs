@@ -10,10 +10,14 @@ use serde::{Deserialize, Serialize};
 use super::DatasetConfig;
 
 const FIRST_DELAY: Duration = Duration::from_secs(1);
+/// A peer that has let this many requests for a session pass is no longer waited for.
+const UNANSWERED: u32 = 2;
 
 /// A delay that doubles from a second, up to `most`, after each of `failures`.
 pub(super) fn back_off(failures: u32, most: Duration) -> Duration {
-    FIRST_DELAY.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(most)
+    FIRST_DELAY
+        .saturating_mul(1 << failures.saturating_sub(1).min(16))
+        .min(most)
 }
 
 /// Changes whenever a data set's files or settings do.
@@ -21,14 +25,18 @@ pub(super) fn back_off(failures: u32, most: Duration) -> Duration {
 pub(super) struct Stamp(u64);
 
 impl Stamp {
-    pub fn of(dataset: &DatasetConfig) -> Self {
+    pub(crate) fn of(dataset: &DatasetConfig) -> Self {
         let mut hasher = DefaultHasher::new();
         let mut settings = dataset.clone();
         settings.peers.clear();
         format!("{settings:?}").hash(&mut hasher);
         let files = dataset
             .inputs()
-            .flat_map(|input| walkdir::WalkDir::new(input).follow_links(true).sort_by_file_name())
+            .flat_map(|input| {
+                walkdir::WalkDir::new(input)
+                    .follow_links(true)
+                    .sort_by_file_name()
+            })
             .flatten();
         for file in files.filter_map(|entry| std::fs::metadata(entry.path()).ok()) {
             (file.ino(), file.len(), file.mtime(), file.mtime_nsec()).hash(&mut hasher);
@@ -39,7 +47,7 @@ impl Stamp {
 
 /// How one data set has fared with one peer.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Record {
+pub(crate) struct Record {
     /// The sessions finished since the daemon started.
     pub sessions: usize,
     /// When the last one finished.
@@ -49,7 +57,7 @@ pub struct Record {
 }
 
 #[derive(Default)]
-struct Job {
+struct Slot {
     /// The files that the last session used.
     done: Option<Stamp>,
     /// The peer has asked for a session.
@@ -68,77 +76,110 @@ struct Watch {
 #[derive(Default)]
 pub(super) struct Schedule {
     files: BTreeMap<String, Watch>,
-    jobs: BTreeMap<(String, String), Job>,
+    slots: BTreeMap<(String, String), Slot>,
 }
 
 impl Schedule {
-    fn job(&mut self, dataset: &str, peer: &str) -> &mut Job {
-        self.jobs.entry((dataset.to_owned(), peer.to_owned())).or_default()
+    fn slot(&mut self, dataset: &str, peer: &str) -> &mut Slot {
+        self.slots
+            .entry((dataset.to_owned(), peer.to_owned()))
+            .or_default()
     }
 
     /// Notes a data set's present stamp. A change that has settled ends any back-off, as it may be the cure.
-    pub fn observe(&mut self, dataset: &str, stamp: Stamp, now: Instant, settle: Duration) {
-        let watch = self.files.entry(dataset.to_owned()).or_insert(Watch { stamp, changed: now, settled: false });
+    pub(crate) fn observe(&mut self, dataset: &str, stamp: Stamp, now: Instant, settle: Duration) {
+        let watch = self.files.entry(dataset.to_owned()).or_insert(Watch {
+            stamp,
+            changed: now,
+            settled: false,
+        });
         if watch.stamp != stamp {
-            *watch = Watch { stamp, changed: now, settled: false };
+            *watch = Watch {
+                stamp,
+                changed: now,
+                settled: false,
+            };
         } else if !watch.settled && now >= watch.changed + settle {
             watch.settled = true;
-            self.jobs.iter_mut().filter(|((name, _), _)| name == dataset).for_each(|(_, job)| job.not_before = None);
+            self.slots
+                .iter_mut()
+                .filter(|((name, _), _)| name == dataset)
+                .for_each(|(_, slot)| slot.not_before = None);
         }
     }
 
     /// The data set's stamp, unless its files may still be being written.
-    pub fn settled(&self, dataset: &str) -> Option<Stamp> {
-        self.files.get(dataset).filter(|watch| watch.settled).map(|watch| watch.stamp)
+    pub(crate) fn settled(&self, dataset: &str) -> Option<Stamp> {
+        self.files
+            .get(dataset)
+            .filter(|watch| watch.settled)
+            .map(|watch| watch.stamp)
     }
 
-    pub fn is_due(&mut self, dataset: &str, peer: &str, now: Instant) -> bool {
-        let (stamp, job) = (self.settled(dataset), self.job(dataset, peer));
-        stamp.is_some() && (job.woken || job.done != stamp) && job.not_before.is_none_or(|time| now >= time)
+    pub(crate) fn is_due(&mut self, dataset: &str, peer: &str, now: Instant) -> bool {
+        let stamp = self.settled(dataset);
+        let slot = self.slot(dataset, peer);
+        stamp.is_some()
+            && (slot.woken || slot.done != stamp)
+            && slot.not_before.is_none_or(|time| now >= time)
     }
 
-    pub fn wake(&mut self, dataset: &str, peer: &str) {
-        let job = self.job(dataset, peer);
-        (job.woken, job.not_before) = (true, None);
+    /// Whether the present files still await a session with `peer`, and its last attempt did not fail.
+    pub(crate) fn is_expected(&mut self, dataset: &str, peer: &str) -> bool {
+        let stamp = self.settled(dataset);
+        let slot = self.slot(dataset, peer);
+        slot.done != stamp && slot.record.last_error.is_none() && slot.failures <= UNANSWERED
+    }
+
+    pub(crate) fn wake(&mut self, dataset: &str, peer: &str) {
+        let slot = self.slot(dataset, peer);
+        (slot.woken, slot.not_before) = (true, None);
     }
 
     /// A new connection ends the back-off of every data set with that peer.
-    pub fn connected(&mut self, peer: &str) {
-        self.jobs.iter_mut().filter(|((_, name), _)| name == peer).for_each(|(_, job)| job.not_before = None);
+    pub(crate) fn connected(&mut self, peer: &str) {
+        self.slots
+            .iter_mut()
+            .filter(|((_, name), _)| name == peer)
+            .for_each(|(_, slot)| slot.not_before = None);
     }
 
     /// Waits longer each time before the next attempt.
-    pub fn postpone(&mut self, dataset: &str, peer: &str, now: Instant) {
-        let job = self.job(dataset, peer);
-        job.failures += 1;
-        job.not_before = Some(now + back_off(job.failures + 1, Duration::from_secs(3600)));
+    pub(crate) fn postpone(&mut self, dataset: &str, peer: &str, now: Instant) {
+        let slot = self.slot(dataset, peer);
+        slot.failures += 1;
+        slot.not_before = Some(now + back_off(slot.failures + 1, Duration::from_secs(3600)));
     }
 
     /// An older session has been finished, and a new one is due.
-    pub fn follow_up(&mut self, dataset: &str, peer: &str, now: Instant) {
-        self.job(dataset, peer).done = None;
+    pub(crate) fn follow_up(&mut self, dataset: &str, peer: &str, now: Instant) {
+        self.slot(dataset, peer).done = None;
         self.postpone(dataset, peer, now);
     }
 
-    pub fn failed(&mut self, dataset: &str, peer: &str, cause: String, now: Instant) {
+    pub(crate) fn failed(&mut self, dataset: &str, peer: &str, cause: String, now: Instant) {
         self.postpone(dataset, peer, now);
-        let job = self.job(dataset, peer);
-        (job.woken, job.record.last_error) = (false, Some(cause));
+        let slot = self.slot(dataset, peer);
+        (slot.woken, slot.record.last_error) = (false, Some(cause));
     }
 
     /// Whoever asked for the session, it leaves nothing due, so it causes no other.
-    pub fn finished(&mut self, dataset: &str, peer: &str, stamp: Stamp) {
-        let job = self.job(dataset, peer);
+    pub(crate) fn finished(&mut self, dataset: &str, peer: &str, stamp: Stamp) {
+        let slot = self.slot(dataset, peer);
         let last_finished = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-        *job = Job {
+        *slot = Slot {
             done: Some(stamp),
-            record: Record { sessions: job.record.sessions + 1, last_finished, last_error: None },
-            ..Job::default()
+            record: Record {
+                sessions: slot.record.sessions + 1,
+                last_finished,
+                last_error: None,
+            },
+            ..Slot::default()
         };
     }
 
-    pub fn record(&mut self, dataset: &str, peer: &str) -> Record {
-        self.job(dataset, peer).record.clone()
+    pub(crate) fn record(&mut self, dataset: &str, peer: &str) -> Record {
+        self.slot(dataset, peer).record.clone()
     }
 }
 
@@ -148,16 +189,21 @@ mod tests {
 
     #[test]
     fn a_change_is_due_once_it_has_settled_and_a_failure_backs_off() {
-        let (mut schedule, start) = (Schedule::default(), Instant::now());
+        let mut schedule = Schedule::default();
+        let start = Instant::now();
         let due_at = |schedule: &mut Schedule, second: u64, stamp: u64| {
             let now = start + Duration::from_secs(second);
             schedule.observe("d", Stamp(stamp), now, Duration::from_secs(5));
             schedule.is_due("d", "p", now)
         };
-        let seen = [(0, 1), (4, 2), (8, 2), (9, 2)].map(|(second, stamp)| due_at(&mut schedule, second, stamp));
+        let seen = [(0, 1), (4, 2), (8, 2), (9, 2)]
+            .map(|(second, stamp)| due_at(&mut schedule, second, stamp));
         assert_eq!(seen, [false, false, false, true]);
         schedule.failed("d", "p", "no".into(), start + Duration::from_secs(9));
-        assert_eq!([10, 11].map(|second| due_at(&mut schedule, second, 2)), [false, true]);
+        assert_eq!(
+            [10, 11].map(|second| due_at(&mut schedule, second, 2)),
+            [false, true]
+        );
         schedule.finished("d", "p", Stamp(2));
         assert!(!due_at(&mut schedule, 100, 2));
         schedule.wake("d", "p");

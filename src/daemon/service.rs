@@ -5,17 +5,19 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tracing::{info, warn};
 
 use super::schedule::Stamp;
 use super::state::{Service, TICK};
-use super::{Config, control, link};
+use super::{Config, control, link, relabel};
 use crate::Result;
 use crate::error::At;
 use crate::net::{Closing, Connection, Listener, bind};
-use crate::store::{Home, Peers};
+use crate::progress::Wording;
+use crate::site::Site;
+use crate::store::Peers;
 
 struct Main<'a> {
     service: Arc<Service>,
@@ -36,14 +38,24 @@ async fn next_caller(listener: &mut Option<(String, Listener)>) -> Result<Connec
     }
 }
 
-/// Serves until SIGTERM or SIGINT. A session that is cut off resumes at the next start.
-pub async fn serve(home: Home, path: &Path) -> Result<()> {
-    let (text, config) = (std::fs::read(path).at(path)?, Config::load(path)?);
-    let service = Arc::new(Service::new(home, config.clone())?);
-    let _claim = service.home.claim()?;
-    let [terminate, interrupt, hangup] =
-        [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(|kind| signal(kind).at(path));
-    let (mut terminate, mut interrupt, mut hangup) = (terminate?, interrupt?, hangup?);
+/// What the daemon's operator can ask of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Order {
+    Stop,
+    /// Read the configuration again, even if it has not changed.
+    Reload,
+}
+
+/// Serves until it is ordered to stop. A session that is cut off resumes at the next start.
+pub(crate) async fn serve(
+    site: Site,
+    path: &Path,
+    wording: Wording,
+    mut orders: mpsc::Receiver<Order>,
+) -> Result<()> {
+    let text = std::fs::read(path).at(path)?;
+    let config = Config::load(path)?;
+    let service = Arc::new(Service::new(site, config.clone(), wording)?);
     let mut main = Main {
         service: service.clone(),
         path,
@@ -53,22 +65,32 @@ pub async fn serve(home: Home, path: &Path) -> Result<()> {
         last_refusal_logged: None,
     };
     main.apply(config)?;
-    let (control, mut ticks) = (control::Socket::open(&service.home)?, tokio::time::interval(TICK));
+    let control = control::Socket::open(&service.site.home)?;
+    let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let watcher = tokio::spawn(watch_files(service.clone()));
+    let labeller = tokio::spawn(relabel::keep_results_fresh(service.clone()));
     loop {
         tokio::select! {
-            _ = terminate.recv() => break,
-            _ = interrupt.recv() => break,
-            _ = hangup.recv() => main.text.clear(),
+            order = orders.recv() => match order {
+                Some(Order::Reload) => main.text.clear(),
+                Some(Order::Stop) | None => break,
+            },
             _ = ticks.tick() => main.reload(),
             () = control.answer(&service) => {}
             caller = next_caller(&mut main.listener) => main.admit(caller),
         }
     }
     info!("stopping");
-    main.diallers.values().chain([&watcher]).for_each(JoinHandle::abort);
-    service.state().links.values().for_each(|link| link.close(Closing::Done));
+    main.diallers
+        .values()
+        .chain([&watcher, &labeller])
+        .for_each(JoinHandle::abort);
+    service
+        .state()
+        .links
+        .values()
+        .for_each(|link| link.close(Closing::Done));
     // Lets the closing packets leave.
     tokio::time::sleep(TICK / 2).await;
     Ok(())
@@ -76,7 +98,8 @@ pub async fn serve(home: Home, path: &Path) -> Result<()> {
 
 async fn watch_files(service: Arc<Service>) {
     loop {
-        let (config, began) = (service.state().config.clone(), Instant::now());
+        let config = service.state().config.clone();
+        let began = Instant::now();
         for (name, dataset) in &config.dataset {
             let stamp = tokio::task::block_in_place(|| Stamp::of(dataset));
             service.state().schedule.observe(
@@ -97,9 +120,15 @@ impl Main<'_> {
             Ok(connection) => drop(tokio::spawn(link::attend(self.service.clone(), connection))),
             Err(cause) => {
                 self.service.state().refused += 1;
-                if self.last_refusal_logged.is_none_or(|time| time.elapsed() > Duration::from_secs(10)) {
+                if self
+                    .last_refusal_logged
+                    .is_none_or(|time| time.elapsed() > Duration::from_secs(10))
+                {
                     self.last_refusal_logged = Some(Instant::now());
-                    warn!(so_far = self.service.state().refused, "a caller was turned away: {cause}");
+                    warn!(
+                        so_far = self.service.state().refused,
+                        "a caller was turned away: {cause}"
+                    );
                 }
             }
         }
@@ -110,16 +139,26 @@ impl Main<'_> {
             let open = |address: &String| {
                 Ok::<_, crate::Error>((
                     address.clone(),
-                    self.service.transport.listen(bind(address)?, self.service.trusted.clone())?,
+                    self.service
+                        .transport
+                        .listen(bind(address)?, self.service.trusted.clone())?,
                 ))
             };
             self.listener = config.listen.as_ref().map(open).transpose()?;
-            let address = self.listener.as_ref().map(|(_, listener)| listener.address()).transpose()?;
+            let address = self
+                .listener
+                .as_ref()
+                .map(|(_, listener)| listener.address())
+                .transpose()?;
             address.inspect(|address| info!("listening on {address}"));
             self.service.state().listening = address;
         }
         let peers = self.service.state().peers.clone();
-        for name in config.peer.keys().chain(config.dataset.values().flat_map(|dataset| &dataset.peers)) {
+        for name in config
+            .peer
+            .keys()
+            .chain(config.dataset.values().flat_map(|dataset| &dataset.peers))
+        {
             peers.named(name).inspect_err(|error| warn!("{error}")).ok();
         }
         self.service.reconfigure(config);
@@ -128,21 +167,28 @@ impl Main<'_> {
 
     /// A broken configuration leaves the last good one in force. Broken trust leaves nobody trusted.
     fn reload(&mut self) {
-        self.service.retrust(Peers::load(&self.service.home));
+        self.service.retrust(Peers::load(&self.service.site.home));
         let text = std::fs::read(self.path).unwrap_or_default();
         if text != self.text {
             self.text = text;
             match Config::load(self.path).and_then(|config| self.apply(config)) {
                 Ok(()) => info!("configuration reloaded"),
-                Err(error) => warn!("the configuration is not reloaded: {error}"),
+                Err(error) => warn!(
+                    "the configuration is not reloaded: {}",
+                    self.service.describe(&error)
+                ),
             }
         }
         self.diallers.retain(|_, task| !task.is_finished());
         let config = self.service.state().config.clone();
-        for name in config.peer.keys().filter(|name| self.service.route_to(name).is_some()) {
-            self.diallers
-                .entry(name.clone())
-                .or_insert_with(|| tokio::spawn(link::keep_dialling(self.service.clone(), name.clone())));
+        for name in config
+            .peer
+            .keys()
+            .filter(|name| self.service.route_to(name).is_some())
+        {
+            self.diallers.entry(name.clone()).or_insert_with(|| {
+                tokio::spawn(link::keep_dialling(self.service.clone(), name.clone()))
+            });
         }
     }
 }

@@ -8,18 +8,46 @@ use std::time::{Duration, Instant};
 use tracing::{info, warn};
 
 use super::Config;
-use super::schedule::Schedule;
-use crate::Result;
+use super::schedule::{Schedule, Stamp};
 use crate::net::{Closing, Connection, Purpose, Transport, Trusted};
-use crate::store::{Fingerprint, Home, Identity, Peer, Peers};
+use crate::progress::{Progress, Wording};
+use crate::site::{Finished, Site};
+use crate::store::{Claim, Fingerprint, Identity, Peer, Peers};
+use crate::text::printable;
+use crate::{Error, Result};
 
 /// How often the daemon looks for changes.
 pub(super) const TICK: Duration = Duration::from_millis(200);
+
+/// What a result was made from, besides the lessons themselves.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Basis {
+    files: Stamp,
+    peers: Peers,
+}
+
+/// Sends the news of work on one data set to the log.
+pub(super) struct Logged<'a> {
+    pub dataset: &'a str,
+    pub wording: Wording,
+}
+
+impl Progress for Logged<'_> {
+    fn notice(&self, text: &str) {
+        info!(dataset = self.dataset, "{}", printable(text));
+    }
+
+    fn wording(&self) -> Wording {
+        self.wording
+    }
+}
 
 pub(super) struct State {
     pub config: Arc<Config>,
     pub peers: Peers,
     pub schedule: Schedule,
+    /// What each data set was last labelled from.
+    pub labelled: BTreeMap<String, Basis>,
     pub links: BTreeMap<Fingerprint, Connection>,
     /// Held while a session or a check runs for that peer.
     pub turns: BTreeMap<(Fingerprint, Purpose), Arc<tokio::sync::Mutex<()>>>,
@@ -30,7 +58,9 @@ pub(super) struct State {
 }
 
 pub(super) struct Service {
-    pub home: Home,
+    pub site: Site,
+    pub claim: Claim,
+    pub wording: Wording,
     pub me: Fingerprint,
     pub transport: Transport,
     pub trusted: Trusted,
@@ -38,14 +68,26 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub fn new(home: Home, config: Config) -> Result<Self> {
-        let (identity, peers) = (Identity::load(&home)?, Peers::load(&home)?);
+    /// Claims the site's home.
+    pub(crate) fn new(site: Site, config: Config, wording: Wording) -> Result<Self> {
+        let identity = Identity::load(&site.home)?;
+        let peers = Peers::load(&site.home)?;
         let trusted = Trusted::new(peers.all().iter().map(|peer| peer.key));
-        let (schedule, links, turns, dial_errors) = Default::default();
-        let state =
-            State { config: Arc::new(config), peers, schedule, links, turns, dial_errors, listening: None, refused: 0 };
+        let state = State {
+            config: Arc::new(config),
+            peers,
+            schedule: Schedule::default(),
+            labelled: BTreeMap::new(),
+            links: BTreeMap::new(),
+            turns: BTreeMap::new(),
+            dial_errors: BTreeMap::new(),
+            listening: None,
+            refused: 0,
+        };
         Ok(Self {
-            home,
+            claim: site.home.claim()?,
+            site,
+            wording,
             me: identity.card().key,
             transport: Transport::new(&identity)?,
             trusted,
@@ -53,23 +95,49 @@ impl Service {
         })
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
+    /// An error as the log and the status show it.
+    pub(crate) fn describe(&self, error: &Error) -> String {
+        printable(&(self.wording)(&error.to_string()))
+    }
+
+    /// What a result would be made from now, with the `files` of this stamp.
+    pub(crate) fn basis(&self, files: Stamp) -> Basis {
+        Basis {
+            files,
+            peers: self.state().peers.clone(),
+        }
+    }
+
+    /// Notes that the data set's result was written from `basis`. If that is out of date, it is labelled again.
+    pub(crate) fn delivered(&self, name: &str, basis: Basis, finished: &Finished) {
+        self.state().labelled.insert(name.to_owned(), basis);
+        for note in finished.summary(0.0).notes {
+            info!(dataset = name, "{}", printable(&note));
+        }
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn peer(&self, key: Fingerprint) -> Option<Peer> {
-        self.state().peers.all().iter().find(|peer| peer.key == key).cloned()
+    pub(crate) fn peer(&self, key: Fingerprint) -> Option<Peer> {
+        self.state().peers.with_key(key).cloned()
     }
 
     /// The address to dial for `name`, if it has one and is trusted.
-    pub fn route_to(&self, name: &str) -> Option<(String, Peer)> {
+    pub(crate) fn route_to(&self, name: &str) -> Option<(String, Peer)> {
         let state = self.state();
-        Some((state.config.peer.get(name)?.connect.clone(), state.peers.named(name).ok()?.clone()))
+        Some((
+            state.config.peer.get(name)?.connect.clone(),
+            state.peers.named(name).ok()?.clone(),
+        ))
     }
 
     /// The data sets that are due for a session with `peer`.
-    pub fn due(&self, peer: &str) -> Vec<String> {
-        let State { config, schedule, .. } = &mut *self.state();
+    pub(crate) fn due(&self, peer: &str) -> Vec<String> {
+        let State {
+            config, schedule, ..
+        } = &mut *self.state();
         config
             .allowed(peer)
             .map(|(name, _)| name.clone())
@@ -79,7 +147,7 @@ impl Service {
 
     /// Makes `new` the connection to `peer`, unless a better one exists. When both sites dial at once, the
     /// connection that the lower key began stays. A second one in the same direction means that the first is dead.
-    pub fn adopt(&self, peer: &Peer, new: &Connection) -> bool {
+    pub(crate) fn adopt(&self, peer: &Peer, new: &Connection) -> bool {
         let mut state = self.state();
         let begun_by_lower = new.is_dialler() == (self.me < peer.key);
         let old = state.links.get(&peer.key).filter(|old| !old.is_closed());
@@ -88,25 +156,35 @@ impl Service {
         {
             return false;
         }
-        state.links.insert(peer.key, new.clone()).inspect(|old| old.close(Closing::Done));
+        state
+            .links
+            .insert(peer.key, new.clone())
+            .inspect(|old| old.close(Closing::Done));
         state.dial_errors.remove(&peer.name);
         state.schedule.connected(&peer.name);
         true
     }
 
     /// Puts `config` in force, and ends the connection of a peer that has lost a data set.
-    pub fn reconfigure(&self, config: Config) {
+    pub(crate) fn reconfigure(&self, config: Config) {
         let mut state = self.state();
         for peer in state.peers.all() {
-            if state.config.allowed(&peer.name).any(|(name, _)| config.grant(&peer.name, name).is_err()) {
-                state.links.get(&peer.key).inspect(|link| link.close(Closing::Done));
+            if state
+                .config
+                .allowed(&peer.name)
+                .any(|(name, _)| config.grant(&peer.name, name).is_err())
+            {
+                state
+                    .links
+                    .get(&peer.key)
+                    .inspect(|link| link.close(Closing::Done));
             }
         }
         state.config = Arc::new(config);
     }
 
     /// Puts the trust list in force, and ends the connection of a peer whose entry has gone or changed.
-    pub fn retrust(&self, peers: Result<Peers>) {
+    pub(crate) fn retrust(&self, peers: Result<Peers>) {
         let mut state = self.state();
         state.links.retain(|_, link| !link.is_closed());
         let now = peers.as_ref().cloned().unwrap_or_default();
@@ -118,12 +196,20 @@ impl Service {
             Err(error) => warn!("nobody is trusted until this is mended: {error}"),
         }
         self.trusted.set(now.all().iter().map(|peer| peer.key));
-        for gone in state.peers.all().iter().filter(|peer| !now.all().contains(peer)) {
+        for gone in state
+            .peers
+            .all()
+            .iter()
+            .filter(|peer| !now.all().contains(peer))
+        {
             let is_revoked = now.all().iter().all(|peer| peer.key != gone.key);
-            state
-                .links
-                .get(&gone.key)
-                .inspect(|link| link.close(if is_revoked { Closing::Revoked } else { Closing::Done }));
+            state.links.get(&gone.key).inspect(|link| {
+                link.close(if is_revoked {
+                    Closing::Revoked
+                } else {
+                    Closing::Done
+                })
+            });
         }
         state.peers = now;
     }

@@ -1,8 +1,10 @@
 //! A matrix of features that may stay in its file, in its file's number format.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use half::bf16;
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
 use memmap2::Mmap;
 use rayon::prelude::*;
 
@@ -21,20 +23,12 @@ pub(super) enum Element {
 }
 
 impl Element {
-    pub fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::BFloat16 => 2,
             Self::Float(bytes) | Self::Signed(bytes) | Self::Unsigned(bytes) => bytes,
         }
     }
-}
-
-/// A half-precision number's value, with no branch, so that a row of them is vectorised.
-fn widen(bits: u16) -> f32 {
-    let (sign, rest) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff) << 13);
-    // Multiplying by 2^112 corrects the exponent's bias. The largest exponent means infinity or NaN.
-    let magnitude = f32::from_bits(rest) * f32::from_bits((127 + 112) << 23);
-    f32::from_bits(sign | magnitude.to_bits() | if magnitude >= 65536.0 { 0xff << 23 } else { 0 })
 }
 
 /// Where a matrix lies in a file's bytes.
@@ -56,7 +50,7 @@ pub(super) enum Storage {
 }
 
 impl Storage {
-    pub fn bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> &[u8] {
         match self {
             Self::Mapped(map) => map,
             Self::Bytes(bytes) => bytes,
@@ -66,9 +60,9 @@ impl Storage {
 }
 
 /// One row of numbers for each item.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Features {
-    pub(super) storage: Storage,
+    pub(super) storage: Arc<Storage>,
     pub(super) layout: Layout,
 }
 
@@ -82,7 +76,10 @@ impl From<Matrix> for Features {
             big_endian: cfg!(target_endian = "big"),
             column_major: false,
         };
-        Self { storage: Storage::Floats(matrix.into_values()), layout }
+        Self {
+            storage: Storage::Floats(matrix.into_values()).into(),
+            layout,
+        }
     }
 }
 
@@ -98,10 +95,16 @@ impl Features {
     }
 
     /// A copy of the rows at `indices`.
-    pub fn select(&self, indices: impl IntoIterator<Item = usize, IntoIter: ExactSizeIterator>) -> Matrix {
+    pub fn select(
+        &self,
+        indices: impl IntoIterator<Item = usize, IntoIter: ExactSizeIterator>,
+    ) -> Matrix {
         let indices = indices.into_iter();
         let mut matrix = Matrix::zeros(indices.len(), self.dimension());
-        matrix.iter_mut().zip(indices).for_each(|(target, row)| self.decode(row, target));
+        matrix
+            .iter_mut()
+            .zip(indices)
+            .for_each(|(target, row)| self.decode(row, target));
         matrix
     }
 
@@ -111,17 +114,27 @@ impl Features {
     }
 
     /// Consecutive ranges of rows, each small enough to stay in the processor's cache.
-    pub fn blocks(&self) -> Vec<Range<usize>> {
+    pub(crate) fn blocks(&self) -> Vec<Range<usize>> {
         let size = (BLOCK_VALUES / self.dimension().max(1)).clamp(16, 1024);
-        (0..self.rows()).step_by(size).map(|first| first..self.rows().min(first + size)).collect()
+        (0..self.rows())
+            .step_by(size)
+            .map(|first| first..self.rows().min(first + size))
+            .collect()
     }
 
     /// The row and column of the first value that is NaN or infinite.
     pub(super) fn first_non_finite(&self) -> Option<(usize, usize)> {
         self.blocks().into_par_iter().find_map_first(|block| {
             let rows = self.select(block.clone());
-            let all_finite = rows.values().iter().fold(true, |all, value| all & value.is_finite());
-            let place = if all_finite { None } else { rows.values().iter().position(|value| !value.is_finite()) }?;
+            let all_finite = rows
+                .values()
+                .iter()
+                .fold(true, |all, value| all & value.is_finite());
+            let place = if all_finite {
+                None
+            } else {
+                rows.values().iter().position(|value| !value.is_finite())
+            }?;
             Some((block.start + place / rows.cols(), place % rows.cols()))
         })
     }
@@ -129,7 +142,7 @@ impl Features {
     fn decode(&self, row: usize, target: &mut [f32]) {
         match self.layout.element {
             Element::BFloat16 => self.decode_as(row, target, |b| bf16::from_le_bytes(b).to_f32()),
-            Element::Float(2) => self.decode_as(row, target, |b| widen(u16::from_le_bytes(b))),
+            Element::Float(2) => self.decode_half(row, target),
             Element::Float(4) => self.decode_as(row, target, f32::from_le_bytes),
             Element::Float(_) => self.decode_as(row, target, |b| f64::from_le_bytes(b) as f32),
             Element::Signed(1) => self.decode_as(row, target, |b| i8::from_le_bytes(b).into()),
@@ -143,13 +156,53 @@ impl Features {
         }
     }
 
-    fn decode_as<const N: usize>(&self, row: usize, target: &mut [f32], from_little_endian: impl Fn([u8; N]) -> f32) {
-        let Layout { offset, rows, dimension, big_endian, column_major, .. } = self.layout;
+    /// A whole row at once is widened by the processor's own instructions, where the row lies as it expects.
+    fn decode_half(&self, row: usize, target: &mut [f32]) {
+        let Layout {
+            offset,
+            dimension,
+            big_endian,
+            column_major,
+            ..
+        } = self.layout;
+        let is_plain = !column_major && !big_endian && cfg!(target_endian = "little");
+        let bytes = &self.storage.bytes()[offset + 2 * row * dimension..][..2 * dimension];
+        match bytemuck::try_cast_slice::<u8, f16>(bytes) {
+            Ok(halves) if is_plain => {
+                halves.convert_to_f32_slice(target);
+                // As in `decode_as`, for the sign of zero.
+                target.iter_mut().for_each(|value| *value += 0.0);
+            }
+            _ => self.decode_as(row, target, |bytes| f16::from_le_bytes(bytes).to_f32()),
+        }
+    }
+
+    fn decode_as<const N: usize>(
+        &self,
+        row: usize,
+        target: &mut [f32],
+        from_little_endian: impl Fn([u8; N]) -> f32,
+    ) {
+        let Layout {
+            offset,
+            rows,
+            dimension,
+            big_endian,
+            column_major,
+            ..
+        } = self.layout;
         let (numbers, _) = self.storage.bytes()[offset..].as_chunks::<N>();
         // Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
         if column_major || big_endian {
-            let (first, step) = if column_major { (row, rows) } else { (row * dimension, 1) };
-            for (value, mut bytes) in target.iter_mut().zip(numbers[first..].iter().step_by(step).copied()) {
+            let (first, step) = if column_major {
+                (row, rows)
+            } else {
+                (row * dimension, 1)
+            };
+            for (value, mut bytes) in target
+                .iter_mut()
+                .zip(numbers[first..].iter().step_by(step).copied())
+            {
                 if big_endian {
                     bytes.reverse();
                 }
@@ -160,17 +213,6 @@ impl Features {
                 .iter_mut()
                 .zip(&numbers[row * dimension..])
                 .for_each(|(value, &bytes)| *value = from_little_endian(bytes) + 0.0);
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_half_precision_number_widens_exactly() {
-        for bits in 0..=u16::MAX {
-            let (ours, reference) = (super::widen(bits), half::f16::from_bits(bits).to_f32());
-            assert!(ours == reference || (ours.is_nan() && reference.is_nan()), "{bits:#x}");
         }
     }
 }

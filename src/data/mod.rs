@@ -2,11 +2,14 @@
 
 mod delimited;
 mod features;
+mod header_line;
 mod labels;
 mod numbers;
 mod parquet;
 mod read;
 mod roles;
+mod scaling;
+mod schema;
 mod table;
 mod tensor;
 mod vocabulary;
@@ -14,19 +17,27 @@ mod vocabulary;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-pub use self::parquet::shards;
+pub(crate) use self::parquet::shards;
 pub use features::Features;
 pub use numbers::Decimal;
-pub use read::{Extractor, LineUp, ReadOptions, read, read_each};
-pub use tensor::NpyWriter;
-pub use vocabulary::{Class, Naming, Vocabulary};
+pub(crate) use read::{Extractor, read_each};
+pub use read::{LineUp, ReadOptions, read};
+pub use scaling::Scale;
+pub(crate) use scaling::Transform;
+pub use schema::Schema;
+pub(crate) use tensor::{write_npy_header, write_npy_rows};
+pub use vocabulary::Naming;
+pub(crate) use vocabulary::Vocabulary;
 
 use crate::math::Matrix;
 use crate::text::quoted;
 use crate::{Error, Result, limits};
 
-/// One site's rows. Nothing in it is ever sent.
-#[derive(Debug)]
+/// A value, or what is wrong with a file. The caller adds the file's name.
+type Reading<T> = std::result::Result<T, String>;
+
+/// One site's rows. Nothing in it is ever sent. Clones share the features.
+#[derive(Clone, Debug)]
 pub struct Dataset {
     /// A row of numbers for each id.
     pub features: Features,
@@ -61,9 +72,16 @@ impl Dataset {
     /// Rows held in memory, numbered from 0, with one optional label each.
     pub fn from_matrix(features: Matrix, labels: Vec<Option<String>>) -> Result<Self> {
         if labels.len() != features.rows() {
-            return Err(Error::Input(format!("{} labels for {} rows", labels.len(), features.rows())));
+            return Err(Error::Input(format!(
+                "{} labels for {} rows",
+                labels.len(),
+                features.rows()
+            )));
         }
-        let dataset = Self { labels, ..Self::numbered(features.into()) };
+        let dataset = Self {
+            labels,
+            ..Self::numbered(features.into())
+        };
         dataset.check().map_err(Error::Input)?;
         Ok(dataset)
     }
@@ -89,12 +107,20 @@ impl Dataset {
     }
 
     /// A number for each row, equal for the rows of one group.
-    pub fn group_numbers(&self) -> Vec<u32> {
-        let Some(groups) = &self.groups else { return (0..self.rows() as u32).collect() };
+    pub(crate) fn group_numbers(&self) -> Vec<u32> {
+        let Some(groups) = &self.groups else {
+            return (0..self.rows() as u32).collect();
+        };
         let mut first = HashMap::new();
         (0..)
             .zip(groups)
-            .map(|(row, name)| if name.is_empty() { row } else { *first.entry(name).or_insert(row) })
+            .map(|(row, name)| {
+                if name.is_empty() {
+                    row
+                } else {
+                    *first.entry(name).or_insert(row)
+                }
+            })
             .collect()
     }
 

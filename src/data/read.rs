@@ -5,61 +5,50 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::parquet::{is_parquet, read_parquet, shards};
-use super::table::{Purpose, Table, read_text};
+use super::table::{Table, Wanted, read_text};
 use super::{Dataset, Decimal, roles, tensor};
 use crate::error::At;
 use crate::{Error, Result};
 
 /// How to read files whose columns have other names or conventions.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
-#[command(next_help_heading = "Reading files")]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ReadOptions {
-    /// The column of row ids [default: id]
-    #[arg(long, value_name = "NAME")]
+    /// The column of row ids (default: id).
     pub id_column: Option<String>,
-    /// The column of labels [default: label]
-    #[arg(long, value_name = "NAME")]
+    /// The column of labels (default: label).
     pub label_column: Option<String>,
-    /// The column of groups, such as patients or tracks [default: group]
-    #[arg(long, value_name = "NAME")]
+    /// The column of groups, such as patients or tracks (default: group).
     pub group_column: Option<String>,
-    /// Columns to leave out, separated by commas
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    /// Columns to leave out.
     pub ignore: Vec<String>,
-    /// Labels that mean "unlabelled" besides the empty one, such as NA or -1
-    #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
+    /// Labels that mean "unlabelled" besides the empty one, such as NA or -1.
     pub unlabelled: Option<Vec<String>>,
-    /// How a labels file lines up with data that has no ids, where that is in doubt
-    #[arg(long, value_name = "BY")]
+    /// How a labels file lines up with data that has no ids, where that is in doubt.
     pub line_up: Option<LineUp>,
-    /// The decimal separator, for a table that leaves it in doubt
-    #[arg(long)]
+    /// The decimal separator, for a table that leaves it in doubt.
     pub decimal: Option<Decimal>,
-    /// Match feature columns with the peer's by position, not by name
-    #[arg(long)]
+    /// Match feature columns with the peer's by position, not by name.
     pub by_position: bool,
-    /// The array to read from a .npz or .safetensors file that holds several
-    #[arg(long, value_name = "NAME")]
+    /// The array to read from a .npz or .safetensors file that holds several.
     pub array: Option<String>,
-    /// A name for the model that made the features; the peer's must be the same
-    #[arg(long, value_name = "NAME")]
+    /// A name for the model that made the features; the peer's must be the same.
     pub extractor: Option<String>,
 }
 
 /// How a labels file's lines meet rows that have no ids.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LineUp {
-    /// The first line is the first row, and gives it its id
+    /// The first line is the first row, and gives it its id.
     Order,
-    /// Each id is a row's number from 0
+    /// Each id is a row's number from 0.
     Number,
 }
 
 /// What `colabel embed` records beside a matrix.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Extractor {
+pub(crate) struct Extractor {
     /// The version of this format.
     pub version: u32,
     /// The model and its preprocessing.
@@ -72,39 +61,53 @@ pub struct Extractor {
 
 impl Extractor {
     /// The version that this release writes and reads.
-    pub const VERSION: u32 = 1;
+    pub(crate) const VERSION: u32 = 1;
 
     /// Where the record for `matrix` lies.
-    pub fn beside(matrix: &Path) -> PathBuf {
+    pub(crate) fn beside(matrix: &Path) -> PathBuf {
         matrix.with_extension("extractor.json")
     }
 
     /// The record for `matrix`, if it has one.
-    pub fn read(matrix: &Path) -> Result<Option<Self>> {
+    pub(crate) fn read(matrix: &Path) -> Result<Option<Self>> {
         let path = Self::beside(matrix);
         if !path.exists() {
             return Ok(None);
         }
-        let record: Self =
-            serde_json::from_slice(&std::fs::read(&path).at(&path)?).map_err(|e| Error::in_file(&path, e))?;
+        let record: Self = serde_json::from_slice(&std::fs::read(&path).at(&path)?)
+            .map_err(|e| Error::in_file(&path, e))?;
         if record.version != Self::VERSION {
-            return Err(Error::in_file(&path, format!("format {} needs a newer colabel", record.version)));
+            return Err(Error::in_file(
+                &path,
+                format!("format {} needs a newer colabel", record.version),
+            ));
         }
         Ok(Some(record))
     }
 }
 
 fn ending(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
 }
 
-fn read_table(path: &Path, options: &ReadOptions, purpose: Purpose) -> Result<Table> {
-    const BINARY: &str = "npy npz safetensors xlsx xls ods pt pth pkl h5 h5ad feather arrow rds gz zip json jsonl";
+fn read_table(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result<Table> {
+    const BINARY: &str =
+        "npy npz safetensors xlsx xls ods pt pth pkl h5 h5ad feather arrow rds gz zip json jsonl";
     if BINARY.split(' ').any(|binary| binary == ending(path)) {
-        let kinds = if purpose == Purpose::Data { "CSV, Parquet or .npy" } else { "CSV with the header id,label" };
+        let kinds = if wanted == Wanted::Data {
+            "CSV, Parquet or .npy"
+        } else {
+            "CSV with the header id,label"
+        };
         return Err(Error::in_file(
             path,
-            format!("colabel cannot read a table from a .{} file; save it as {kinds}", ending(path)),
+            format!(
+                "colabel cannot read a table from a .{} file; save it as {kinds}",
+                ending(path)
+            ),
         ));
     }
     if path.is_dir() {
@@ -112,24 +115,25 @@ fn read_table(path: &Path, options: &ReadOptions, purpose: Purpose) -> Result<Ta
         if shards.is_empty() {
             return Err(Error::in_file(path, "the folder holds no Parquet files"));
         }
-        read_parquet(&shards, options, purpose)
+        read_parquet(&shards, options, wanted)
     } else if is_parquet(path) {
-        read_parquet(&[path.to_owned()], options, purpose)
+        read_parquet(&[path.to_owned()], options, wanted)
     } else {
-        read_text(path, options, purpose)
+        read_text(path, options, wanted)
     }
 }
 
 /// Reads `data`, a table or a matrix, and applies each of `label_files` in turn. A later label wins.
 pub fn read(data: &Path, label_files: &[PathBuf], options: &ReadOptions) -> Result<Dataset> {
     let array = options.array.as_deref();
-    let (mut heading, mut has_ids) = (Vec::new(), false);
+    let mut heading = Vec::new();
+    let mut has_ids = false;
     let mut dataset = match ending(data).as_str() {
         "npy" => Dataset::numbered(tensor::read_npy(data)?),
         "npz" => Dataset::numbered(tensor::read_npz(data, array)?),
         "safetensors" => Dataset::numbered(tensor::read_safetensors(data, array)?),
         _ => {
-            let mut table = read_table(data, options, Purpose::Data)?;
+            let mut table = read_table(data, options, Wanted::Data)?;
             (heading, has_ids) = (std::mem::take(&mut table.heading), table.ids.is_some());
             from_table(table, options).map_err(|cause| Error::in_file(data, cause))?
         }
@@ -146,22 +150,34 @@ pub fn read(data: &Path, label_files: &[PathBuf], options: &ReadOptions) -> Resu
 }
 
 /// Reads `shards` one at a time. Rows without ids are numbered on from one shard to the next.
-pub fn read_each(shards: &[PathBuf], options: &ReadOptions) -> impl Iterator<Item = Result<Dataset>> {
+pub(crate) fn read_each(
+    shards: &[PathBuf],
+    options: &ReadOptions,
+) -> impl Iterator<Item = Result<Dataset>> {
     let mut rows = 0;
     shards.iter().filter_map(move |shard| {
         let mut read = || {
-            let mut table = read_table(shard, options, Purpose::Data)?;
-            let (first, heading) = (rows, std::mem::take(&mut table.heading));
+            let mut table = read_table(shard, options, Wanted::Data)?;
+            let first = rows;
+            let heading = std::mem::take(&mut table.heading);
             rows += table.places.len();
             if rows == first {
                 return Ok(None);
             }
-            table.ids.get_or_insert_with(|| (first..rows).map(|row| row.to_string()).collect());
-            let dataset = roles::check_chosen_names(options, &heading).and_then(|()| from_table(table, options));
+            table
+                .ids
+                .get_or_insert_with(|| (first..rows).map(|row| row.to_string()).collect());
+            let dataset = roles::check_chosen_names(options, &heading)
+                .and_then(|()| from_table(table, options));
             let checked = dataset.and_then(|dataset| {
-                dataset.check().map(|()| Dataset { extractor: options.extractor.clone(), ..dataset })
+                dataset.check().map(|()| Dataset {
+                    extractor: options.extractor.clone(),
+                    ..dataset
+                })
             });
-            checked.map(Some).map_err(|cause| Error::in_file(shard, cause))
+            checked
+                .map(Some)
+                .map_err(|cause| Error::in_file(shard, cause))
         };
         read().transpose()
     })
@@ -169,10 +185,19 @@ pub fn read_each(shards: &[PathBuf], options: &ReadOptions) -> impl Iterator<Ite
 
 fn from_table(mut table: Table, options: &ReadOptions) -> std::result::Result<Dataset, String> {
     table.check_ids()?;
-    let (columns, labels, groups) = (table.settle_columns(options), table.given_labels(options)?, table.given_groups());
+    let columns = table.settle_columns(options);
+    let labels = table.given_labels(options)?;
+    let groups = table.given_groups();
     let numbered = Dataset::numbered(table.features.into());
     let ids = table.ids.unwrap_or(numbered.ids);
-    Ok(Dataset { ids, labels, groups, columns, notes: table.notes, ..numbered })
+    Ok(Dataset {
+        ids,
+        labels,
+        groups,
+        columns,
+        notes: table.notes,
+        ..numbered
+    })
 }
 
 impl Dataset {
@@ -183,12 +208,23 @@ impl Dataset {
     }
 
     /// Returns the names of the files' columns.
-    fn apply_files(&mut self, files: &[PathBuf], lacks_ids: bool, options: &ReadOptions) -> Result<Vec<String>> {
+    fn apply_files(
+        &mut self,
+        files: &[PathBuf],
+        lacks_ids: bool,
+        options: &ReadOptions,
+    ) -> Result<Vec<String>> {
         let mut heading = Vec::new();
         for (number, path) in files.iter().enumerate() {
-            let mut table = read_table(path, options, Purpose::Labels)?;
-            self.apply(&mut table, lacks_ids && number == 0, options).map_err(|cause| Error::in_file(path, cause))?;
-            self.notes.extend(table.notes.iter().map(|note| format!("{}: {note}", path.display())));
+            let mut table = read_table(path, options, Wanted::Labels)?;
+            self.apply(&mut table, lacks_ids && number == 0, options)
+                .map_err(|cause| Error::in_file(path, cause))?;
+            self.notes.extend(
+                table
+                    .notes
+                    .iter()
+                    .map(|note| format!("{}: {note}", path.display())),
+            );
             heading.append(&mut table.heading);
         }
         Ok(heading)

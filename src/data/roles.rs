@@ -42,51 +42,77 @@ impl ReadOptions {
     /// Whether a line that holds `field` is likely to be the header.
     pub(super) fn names_a_column(&self, field: &str) -> bool {
         let key = Key::of(field);
-        self.named_roles()
-            .iter()
-            .any(|(_, chosen, usual)| key.as_str() == *usual || chosen.is_some_and(|c| Key::of(c) == key))
+        self.named_roles().iter().any(|(_, chosen, usual)| {
+            key.as_str() == *usual || chosen.is_some_and(|c| Key::of(c) == key)
+        })
     }
 }
 
 impl Header {
     /// A chosen name wins over the usual one, which still serves in files that lack it, such as `review.csv`.
-    pub fn new(names: Vec<String>, options: &ReadOptions) -> Result<Self, String> {
+    pub(crate) fn new(names: Vec<String>, options: &ReadOptions) -> Result<Self, String> {
         let keys: Vec<Key> = names.iter().map(|name| Key::of(name)).collect();
         let mut seen = HashSet::new();
-        if let Some(twice) = keys.iter().position(|key| !key.as_str().is_empty() && !seen.insert(key)) {
-            return Err(format!("two columns are named {}; rename one", quoted(&names[twice])));
+        if let Some(twice) = keys
+            .iter()
+            .position(|key| !key.as_str().is_empty() && !seen.insert(key))
+        {
+            return Err(format!(
+                "two columns are named {}; rename one",
+                quoted(&names[twice])
+            ));
         }
         let find = |name: &str| keys.iter().position(|key| *key == Key::of(name));
-        let index_or_feature =
-            |(i, key): (usize, &Key)| if is_index(i, key.as_str()) { Role::Index } else { Role::Feature };
+        let index_or_feature = |(i, key): (usize, &Key)| {
+            if is_index(i, key.as_str()) {
+                Role::Index
+            } else {
+                Role::Feature
+            }
+        };
         let mut roles: Vec<Role> = keys.iter().enumerate().map(index_or_feature).collect();
         for (_, _, usual) in options.named_roles() {
-            find(usual).into_iter().for_each(|column| roles[column] = Role::Ignored);
+            find(usual)
+                .into_iter()
+                .for_each(|column| roles[column] = Role::Ignored);
         }
-        let ignored: Vec<usize> = options.ignore.iter().filter_map(|name| find(name)).collect();
-        ignored.iter().for_each(|&column| roles[column] = Role::Ignored);
+        let ignored: Vec<usize> = options
+            .ignore
+            .iter()
+            .filter_map(|name| find(name))
+            .collect();
+        ignored
+            .iter()
+            .for_each(|&column| roles[column] = Role::Ignored);
         for (role, chosen, usual) in options.named_roles() {
-            if let Some(column) = chosen.and_then(find).or(find(usual).filter(|column| !ignored.contains(column))) {
+            if let Some(column) = chosen
+                .and_then(find)
+                .or(find(usual).filter(|column| !ignored.contains(column)))
+            {
                 roles[column] = role;
             }
         }
         Ok(Self { names, roles })
     }
 
-    pub fn column(&self, role: Role) -> Option<usize> {
+    pub(crate) fn column(&self, role: Role) -> Option<usize> {
         self.roles.iter().position(|&r| r == role)
     }
 
-    pub fn named(&self, name: &str) -> Option<usize> {
-        self.names.iter().position(|candidate| Key::of(candidate) == Key::of(name))
+    pub(crate) fn named(&self, name: &str) -> Option<usize> {
+        self.names
+            .iter()
+            .position(|candidate| Key::of(candidate) == Key::of(name))
     }
 
-    pub fn id_column(&self) -> Option<usize> {
+    pub(crate) fn id_column(&self) -> Option<usize> {
         self.column(Role::Id).or(self.column(Role::Index))
     }
 
-    pub fn features(&self) -> Vec<usize> {
-        (0..self.roles.len()).filter(|&column| self.roles[column] == Role::Feature).collect()
+    pub(crate) fn features(&self) -> Vec<usize> {
+        (0..self.roles.len())
+            .filter(|&column| self.roles[column] == Role::Feature)
+            .collect()
     }
 }
 
@@ -96,7 +122,7 @@ pub(super) fn check_chosen_names(options: &ReadOptions, seen: &[String]) -> Resu
     for (_, chosen, usual) in options.named_roles() {
         if let Some(name) = chosen.filter(|name| !keys.contains(&Key::of(name))) {
             return Err(format!(
-                "--{usual}-column {}: there is no such column among {}",
+                "`{usual}_column` {}: there is no such column among {}",
                 quoted(name),
                 some_of(seen, 8)
             ));
@@ -104,11 +130,23 @@ pub(super) fn check_chosen_names(options: &ReadOptions, seen: &[String]) -> Resu
     }
     // One of two sites' files may well lack a column to ignore, so only a name that is nearly there is refused.
     let ignored: HashSet<Key> = options.ignore.iter().map(|name| Key::of(name)).collect();
-    for name in options.ignore.iter().filter(|name| !keys.contains(&Key::of(name))) {
-        let distance = |other: &&String| strsim::osa_distance(Key::of(other).as_str(), Key::of(name).as_str());
-        let closest = seen.iter().filter(|other| !ignored.contains(&Key::of(other))).min_by_key(distance);
+    for name in options
+        .ignore
+        .iter()
+        .filter(|name| !keys.contains(&Key::of(name)))
+    {
+        let distance =
+            |other: &&String| strsim::osa_distance(Key::of(other).as_str(), Key::of(name).as_str());
+        let closest = seen
+            .iter()
+            .filter(|other| !ignored.contains(&Key::of(other)))
+            .min_by_key(distance);
         if let Some(close) = closest.filter(|closest| distance(closest) <= 2) {
-            return Err(format!("--ignore {}: there is no such column; is it {}?", quoted(name), quoted(close)));
+            return Err(format!(
+                "`ignore` {}: there is no such column; is it {}?",
+                quoted(name),
+                quoted(close)
+            ));
         }
     }
     Ok(())

@@ -10,21 +10,18 @@ use crate::text::{printable, quoted};
 use crate::{Error, Result, limits};
 
 /// How this site's class names meet the peer's.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
-#[command(next_help_heading = "Class names")]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Naming {
-    /// The peer's name for one of my classes, as MINE=THEIRS; may be repeated
-    #[arg(long, value_name = "MINE=THEIRS")]
+    /// The peers' names for some of this site's classes, each as `MINE=THEIRS`.
     pub alias: Vec<String>,
-    /// A class whose name and mean never leave this site; may be repeated
-    #[arg(long, value_name = "CLASS")]
+    /// The classes whose names and means never leave this site.
     pub private: Vec<String>,
 }
 
 /// One class that this site has labelled.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Class {
+pub(crate) struct Class {
     /// What matches it with the peer's class.
     pub key: Key,
     /// Its usual spelling in this site's files.
@@ -37,7 +34,7 @@ pub struct Class {
 
 /// The classes among a data set's labels, sorted by key, and each row's label in those terms.
 #[derive(Clone, Debug)]
-pub struct Vocabulary {
+pub(crate) struct Vocabulary {
     /// The classes.
     pub classes: Vec<Class>,
     /// Each row's given label.
@@ -50,29 +47,54 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// Gathers the classes of `dataset`.
-    pub fn new(dataset: &Dataset, naming: &Naming) -> Result<Self> {
-        let (mut aliases, mut spellings) = (HashMap::new(), BTreeMap::new());
+    pub(crate) fn new(dataset: &Dataset, naming: &Naming) -> Result<Self> {
+        let mut aliases = HashMap::new();
+        let mut spellings = BTreeMap::new();
         for alias in &naming.alias {
-            let pair = alias.split_once('=').map(|(mine, theirs)| (mine.trim(), theirs.trim()));
-            let Some((mine, theirs)) = pair.filter(|(mine, theirs)| !mine.is_empty() && !theirs.is_empty()) else {
-                return Err(Error::Input(format!("the alias {} is not of the form MINE=THEIRS", quoted(alias))));
+            let pair = alias
+                .split_once('=')
+                .map(|(mine, theirs)| (mine.trim(), theirs.trim()));
+            let Some((mine, theirs)) =
+                pair.filter(|(mine, theirs)| !mine.is_empty() && !theirs.is_empty())
+            else {
+                return Err(Error::Input(format!(
+                    "the alias {} is not of the form MINE=THEIRS",
+                    quoted(alias)
+                )));
             };
             aliases.insert(Key::of(mine), theirs);
             spellings.entry(Key::of(theirs)).or_insert(mine.to_owned());
         }
         let shared = |name: &str| printable(aliases.get(&Key::of(name)).copied().unwrap_or(name));
-        let withheld: BTreeSet<Key> = naming.private.iter().map(|name| Key::of(&shared(name))).collect();
+        let withheld: BTreeSet<Key> = naming
+            .private
+            .iter()
+            .map(|name| Key::of(&shared(name)))
+            .collect();
 
         let mut uses = BTreeMap::<&str, usize>::new();
-        dataset.labels.iter().flatten().for_each(|label| *uses.entry(label).or_default() += 1);
+        dataset
+            .labels
+            .iter()
+            .flatten()
+            .for_each(|label| *uses.entry(label).or_default() += 1);
         let mut by_use: Vec<(&str, usize)> = uses.into_iter().collect();
         by_use.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let (mut classes, mut key_of) = (BTreeMap::new(), HashMap::new());
+        let mut classes = BTreeMap::new();
+        let mut key_of = HashMap::new();
         for (name, _) in by_use {
-            let (shared_name, key) = (shared(name), Key::of(&shared(name)));
-            limits::at_most(shared_name.len(), limits::NAME_BYTES, &format!("bytes in the label {}", quoted(name)))?;
+            let shared_name = shared(name);
+            let key = Key::of(&shared(name));
+            limits::at_most(
+                shared_name.len(),
+                limits::NAME_BYTES,
+                &format!("bytes in the label {}", quoted(name)),
+            )?;
             if key.as_str().is_empty() {
-                return Err(Error::Input(format!("the label {} has no visible characters", quoted(name))));
+                return Err(Error::Input(format!(
+                    "the label {} has no visible characters",
+                    quoted(name)
+                )));
             }
             if !key.is_unknown() {
                 let private = withheld.contains(&key);
@@ -86,26 +108,47 @@ impl Vocabulary {
             key_of.insert(name, key);
         }
         limits::at_most(classes.len(), limits::CLASSES, "classes")?;
-        limits::at_most(classes.len() * dataset.features.dimension(), limits::MEAN_VALUES, "classes times features")?;
+        limits::at_most(
+            classes.len() * dataset.features.dimension(),
+            limits::MEAN_VALUES,
+            "classes times features",
+        )?;
         let classes: Vec<Class> = classes.into_values().collect();
         // A slip in a private name would send the very class that it was meant to keep.
-        for key in withheld.iter().filter(|key| classes.iter().all(|class| class.key != **key)) {
+        for key in withheld
+            .iter()
+            .filter(|key| classes.iter().all(|class| class.key != **key))
+        {
             if let Some(class) = classes.iter().find(|class| class.key.nearly(key)) {
-                let (private, near) = (quoted(key.as_str()), quoted(&class.name));
+                let private = quoted(key.as_str());
+                let near = quoted(&class.name);
                 return Err(Error::Input(format!(
                     "no class is named {private}, so it cannot be private; is it {near}?"
                 )));
             }
         }
         let label = |name: &String| {
-            classes.binary_search_by(|class| class.key.cmp(&key_of[name.as_str()])).map_or(Label::Unknown, Label::Class)
+            classes
+                .binary_search_by(|class| class.key.cmp(&key_of[name.as_str()]))
+                .map_or(Label::Unknown, Label::Class)
         };
-        let labels = dataset.labels.iter().map(|name| name.as_ref().map(label)).collect();
-        Ok(Self { classes, labels, spellings, withheld })
+        let labels = dataset
+            .labels
+            .iter()
+            .map(|name| name.as_ref().map(label))
+            .collect();
+        Ok(Self {
+            classes,
+            labels,
+            spellings,
+            withheld,
+        })
     }
 
     /// This site's spelling of `label`.
-    pub fn name(&self, label: Label) -> &str {
-        label.class().map_or(UNKNOWN, |class| &self.classes[class].name)
+    pub(crate) fn name(&self, label: Label) -> &str {
+        label
+            .class()
+            .map_or(UNKNOWN, |class| &self.classes[class].name)
     }
 }

@@ -24,12 +24,18 @@ struct Affine {
 impl Affine {
     fn load(weights: &Weights, name: &str, shape: &[i64]) -> Result<Self> {
         let weight = weights.get(&format!("{name}.weight"), shape)?;
-        Ok(Self { weight, bias: weights.get(&format!("{name}.bias"), &shape[..1])? })
+        Ok(Self {
+            weight,
+            bias: weights.get(&format!("{name}.bias"), &shape[..1])?,
+        })
     }
 
     /// Folds in the layer scale that follows a linear layer.
     fn scaled(self, scale: Tensor) -> Self {
-        Self { weight: self.weight * scale.unsqueeze(1), bias: self.bias * scale }
+        Self {
+            weight: self.weight * scale.unsqueeze(1),
+            bias: self.bias * scale,
+        }
     }
 
     fn linear(&self, x: &Tensor) -> Tensor {
@@ -37,11 +43,17 @@ impl Affine {
     }
 
     fn normalise(&self, x: &Tensor) -> Tensor {
-        x.layer_norm([WIDTH], Some(&self.weight), Some(&self.bias), NORM_EPSILON, false)
+        x.layer_norm(
+            [WIDTH],
+            Some(&self.weight),
+            Some(&self.bias),
+            NORM_EPSILON,
+            false,
+        )
     }
 }
 
-struct Block {
+struct Layer {
     attention_norm: Affine,
     query_key_value: Affine,
     projection: Affine,
@@ -50,9 +62,11 @@ struct Block {
     narrow: Affine,
 }
 
-impl Block {
+impl Layer {
     fn load(weights: &Weights, index: usize) -> Result<Self> {
-        let layer = |name: &str, shape: &[i64]| Affine::load(weights, &format!("blocks.{index}.{name}"), shape);
+        let layer = |name: &str, shape: &[i64]| {
+            Affine::load(weights, &format!("blocks.{index}.{name}"), shape)
+        };
         let scale = |name: &str| weights.get(&format!("blocks.{index}.{name}.gamma"), &[WIDTH]);
         Ok(Self {
             attention_norm: layer("norm1", &[WIDTH])?,
@@ -67,46 +81,89 @@ impl Block {
     /// The block's output for the first `wanted` tokens of each picture.
     fn apply(&self, x: &Tensor, wanted: i64) -> Tensor {
         let pictures = x.size()[0];
-        let parts = self.query_key_value.linear(&self.attention_norm.normalise(x));
-        let parts = parts.reshape([pictures, -1, 3, HEADS, WIDTH / HEADS]).permute([2, 0, 3, 1, 4]);
-        let (query, key, value) = (parts.get(0).narrow(2, 0, wanted), parts.get(1), parts.get(2));
-        let mixed = Tensor::scaled_dot_product_attention(&query, &key, &value, None::<Tensor>, 0.0, false, None, false);
-        let mut y = self.projection.linear(&mixed.transpose(1, 2).reshape([pictures, wanted, WIDTH]));
+        let parts = self
+            .query_key_value
+            .linear(&self.attention_norm.normalise(x));
+        let parts = parts
+            .reshape([pictures, -1, 3, HEADS, WIDTH / HEADS])
+            .permute([2, 0, 3, 1, 4]);
+        let query = parts.get(0).narrow(2, 0, wanted);
+        let key = parts.get(1);
+        let value = parts.get(2);
+        let mixed = Tensor::scaled_dot_product_attention(
+            &query,
+            &key,
+            &value,
+            None::<Tensor>,
+            0.0,
+            false,
+            None,
+            false,
+        );
+        let mut y = self
+            .projection
+            .linear(&mixed.transpose(1, 2).reshape([pictures, wanted, WIDTH]));
         y += x.narrow(1, 0, wanted);
-        y += self.narrow.linear(&self.widen.linear(&self.perceptron_norm.normalise(&y)).gelu_("none"));
+        y += self.narrow.linear(
+            &self
+                .widen
+                .linear(&self.perceptron_norm.normalise(&y))
+                .gelu_("none"),
+        );
         y
     }
 }
 
 /// The network, with its positions resampled for pictures of [`SIDE`].
-pub struct Dinov2 {
+pub(crate) struct Dinov2 {
     patches: Affine,
     class_token: Tensor,
     positions: Tensor,
-    blocks: Vec<Block>,
+    blocks: Vec<Layer>,
     norm: Affine,
 }
 
 impl Dinov2 {
     /// Takes every layer from `weights`.
-    pub fn load(weights: &Weights) -> Result<Self> {
+    pub(crate) fn load(weights: &Weights) -> Result<Self> {
         let positions = weights.get("pos_embed", &[1, 1 + TRAINED_GRID * TRAINED_GRID, WIDTH])?;
-        let grid = positions.slice(1, 1, None, 1).transpose(1, 2).reshape([1, WIDTH, TRAINED_GRID, TRAINED_GRID]);
+        let grid = positions.slice(1, 1, None, 1).transpose(1, 2).reshape([
+            1,
+            WIDTH,
+            TRAINED_GRID,
+            TRAINED_GRID,
+        ]);
         let grid = grid.internal_upsample_bicubic2d_aa([SIDE / PATCH; 2], false, None, None);
         Ok(Self {
             patches: Affine::load(weights, "patch_embed.proj", &[WIDTH, 3, PATCH, PATCH])?,
             class_token: weights.get("cls_token", &[1, 1, WIDTH])? + positions.narrow(1, 0, 1),
             positions: grid.flatten(2, 3).transpose(1, 2).contiguous(),
-            blocks: (0..DEPTH).map(|index| Block::load(weights, index)).collect::<Result<_>>()?,
+            blocks: (0..DEPTH)
+                .map(|index| Layer::load(weights, index))
+                .collect::<Result<_>>()?,
             norm: Affine::load(weights, "norm", &[WIDTH])?,
         })
     }
 
     /// The class token of each picture.
-    pub fn embed(&self, pictures: &Tensor) -> Tensor {
-        let patches = pictures.conv2d(&self.patches.weight, Some(&self.patches.bias), [PATCH; 2], [0; 2], [1; 2], 1);
+    pub(crate) fn embed(&self, pictures: &Tensor) -> Tensor {
+        let patches = pictures.conv2d(
+            &self.patches.weight,
+            Some(&self.patches.bias),
+            [PATCH; 2],
+            [0; 2],
+            [1; 2],
+            1,
+        );
         let patches = patches.flatten(2, 3).transpose(1, 2) + &self.positions;
-        let mut x = Tensor::cat(&[self.class_token.expand([pictures.size()[0], 1, WIDTH], false), patches], 1);
+        let mut x = Tensor::cat(
+            &[
+                self.class_token
+                    .expand([pictures.size()[0], 1, WIDTH], false),
+                patches,
+            ],
+            1,
+        );
         for (depth, block) in (1..).zip(&self.blocks) {
             // Nothing reads the last block's patch tokens.
             x = block.apply(&x, if depth == DEPTH { 1 } else { x.size()[1] });

@@ -23,13 +23,13 @@ const CPU_BATCH: usize = 4;
 const CUDA_BATCH: usize = 128;
 
 /// A backbone, ready to run.
-struct Extractor {
+struct Embedder {
     network: Box<dyn Fn(&Tensor) -> Tensor>,
     fingerprint: String,
     device: Device,
 }
 
-impl Extractor {
+impl Embedder {
     fn load(settings: &EmbedSettings, device: Device) -> Result<Self> {
         let path = weights::locate(settings)?;
         let bytes = fs::read(&path).at(&path)?;
@@ -45,8 +45,17 @@ impl Extractor {
             }
         };
         let hash = blake3::hash(&bytes).to_hex();
-        let fingerprint = format!("{} weights={} {}", settings.backbone.name(), &hash[..16], picture::PREPROCESSING);
-        Ok(Self { network, fingerprint, device })
+        let fingerprint = format!(
+            "{} weights={} {}",
+            settings.backbone.name(),
+            &hash[..16],
+            picture::PREPROCESSING
+        );
+        Ok(Self {
+            network,
+            fingerprint,
+            device,
+        })
     }
 
     /// One row for each of the prepared pictures in `pixels`.
@@ -73,9 +82,19 @@ enum Content {
 }
 
 impl Picture {
-    fn load(folder: &Path, path: &Path, checkpoint: Option<&Checkpoint>) -> std::result::Result<Self, Fault> {
-        let parts: Option<Vec<_>> = path.strip_prefix(folder)?.iter().map(|part| part.to_str()).collect();
-        let id = parts.ok_or("its name is not UTF-8, so it cannot be an id")?.join("/");
+    fn load(
+        folder: &Path,
+        path: &Path,
+        checkpoint: Option<&Checkpoint>,
+    ) -> std::result::Result<Self, Fault> {
+        let parts: Option<Vec<_>> = path
+            .strip_prefix(folder)?
+            .iter()
+            .map(|part| part.to_str())
+            .collect();
+        let id = parts
+            .ok_or("its name is not UTF-8, so it cannot be an id")?
+            .join("/");
         let bytes = picture::read(path)?;
         let hash = blake3::hash(&bytes);
         let content = match checkpoint.and_then(|checkpoint| checkpoint.get(&hash)) {
@@ -90,27 +109,40 @@ impl Picture {
 fn list(folder: &Path, unreadable: &mut Vec<(PathBuf, String)>) -> Result<Vec<PathBuf>> {
     // The walk would take a missing folder, or a file in its place, for one bad entry.
     fs::read_dir(folder).at(folder)?;
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let walk = WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
     let mut files = Vec::new();
-    for entry in
-        walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."))
-    {
+    for entry in walk.filter_entry(|entry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    }) {
         match entry {
             Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
             Ok(_) => {}
-            Err(error) => unreadable.push((error.path().unwrap_or(folder).to_owned(), error.to_string())),
+            Err(error) => {
+                unreadable.push((error.path().unwrap_or(folder).to_owned(), error.to_string()))
+            }
         }
     }
     Ok(files)
 }
 
 fn no_pictures(folder: &Path, unreadable: &[(PathBuf, String)]) -> Error {
-    let example = unreadable.first().map(|(path, cause)| format!(" ({}: {cause})", path.display()));
-    Error::in_file(folder, format!("it holds no readable JPEG, PNG or WebP picture{}", example.unwrap_or_default()))
+    let example = unreadable
+        .first()
+        .map(|(path, cause)| format!(" ({}: {cause})", path.display()));
+    Error::in_file(
+        folder,
+        format!(
+            "it holds no readable JPEG, PNG or WebP picture{}",
+            example.unwrap_or_default()
+        ),
+    )
 }
 
 /// See [`super::embed_folder`].
-pub fn embed(
+pub(crate) fn embed(
     folder: &Path,
     settings: &EmbedSettings,
     checkpoint: Option<&Path>,
@@ -122,26 +154,41 @@ pub fn embed(
     if files.is_empty() {
         return Err(no_pictures(folder, &unreadable));
     }
-    let extractor = Extractor::load(settings, device)?;
+    let embedder = Embedder::load(settings, device)?;
     let dimension = settings.backbone.dimension();
-    let mut checkpoint =
-        checkpoint.map(|path| Checkpoint::open(path, &extractor.fingerprint, dimension)).transpose()?;
+    let mut checkpoint = checkpoint
+        .map(|path| Checkpoint::open(path, &embedder.fingerprint, dimension))
+        .transpose()?;
 
-    let batch = if device.is_cuda() { CUDA_BATCH } else { CPU_BATCH.max(tch::get_num_threads() as usize) };
-    let (mut ids, mut values, mut resumed, mut done) = (Vec::new(), Vec::new(), 0, 0);
+    let batch = if device.is_cuda() {
+        CUDA_BATCH
+    } else {
+        CPU_BATCH.max(tch::get_num_threads() as usize)
+    };
+    let mut ids = Vec::new();
+    let mut values = Vec::new();
+    let mut resumed = 0;
+    let mut done = 0;
     for paths in files.chunks(batch) {
-        let loaded: Vec<_> = paths.par_iter().map(|path| Picture::load(folder, path, checkpoint.as_ref())).collect();
+        let loaded: Vec<_> = paths
+            .par_iter()
+            .map(|path| Picture::load(folder, path, checkpoint.as_ref()))
+            .collect();
         let mut pixels = Vec::new();
         for picture in loaded.iter().flatten() {
             if let Content::Pixels(own) = &picture.content {
                 pixels.extend_from_slice(own);
             }
         }
-        let rows = extractor.embed(&pixels);
+        let rows = embedder.embed(&pixels);
         let mut next = 0;
         for (path, picture) in paths.iter().zip(loaded) {
             match picture {
-                Ok(Picture { id, content: Content::Row(row), .. }) => {
+                Ok(Picture {
+                    id,
+                    content: Content::Row(row),
+                    ..
+                }) => {
                     values.extend(row);
                     ids.push(id);
                     resumed += 1;
@@ -163,7 +210,20 @@ pub fn embed(
     if ids.is_empty() {
         return Err(no_pictures(folder, &unreadable));
     }
-    let labels = ids.iter().map(|id| id.split_once('/').map(|(subfolder, _)| subfolder.to_owned())).collect();
+    let labels = ids
+        .iter()
+        .map(|id| {
+            id.split_once('/')
+                .map(|(subfolder, _)| subfolder.to_owned())
+        })
+        .collect();
     let features = Matrix::new(ids.len(), dimension, values);
-    Ok(Embedded { ids, labels, features, fingerprint: extractor.fingerprint, unreadable, resumed })
+    Ok(Embedded {
+        ids,
+        labels,
+        features,
+        fingerprint: embedder.fingerprint,
+        unreadable,
+        resumed,
+    })
 }

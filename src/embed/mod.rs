@@ -12,6 +12,8 @@ mod folder;
 mod picture;
 #[cfg(feature = "torch")]
 mod resnet;
+#[cfg(all(test, feature = "torch"))]
+mod tests;
 #[cfg(feature = "torch")]
 mod weights;
 
@@ -24,15 +26,13 @@ use crate::math::Matrix;
 use crate::torch::{Device, with_torch};
 
 /// The network that turns a picture into a row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Backbone {
     /// DINOv2 ViT-S/14: its class token, 384 wide.
     #[default]
-    #[value(name = "dinov2-small", alias = "dinov2")]
     #[serde(rename = "dinov2-small")]
     Dinov2Small,
     /// ResNet-50 trained on ImageNet: its pooled last layer, 2048 wide.
-    #[value(name = "resnet50", alias = "resnet-50")]
     #[serde(rename = "resnet50")]
     Resnet50,
 }
@@ -64,20 +64,18 @@ impl Backbone {
 }
 
 /// Which network embeds the pictures.
-#[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EmbedSettings {
-    /// The network that turns pictures into features
-    #[arg(long, value_enum, default_value_t)]
+    /// The network that turns pictures into features.
     pub backbone: Backbone,
-    /// A folder with the backbone's model.safetensors, instead of the download from Hugging Face
-    #[arg(long, value_name = "DIR")]
+    /// A folder with the backbone's model.safetensors, instead of the download from Hugging Face.
     pub weights: Option<PathBuf>,
 }
 
 /// The readable pictures of a folder, in order of path.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Embedded {
+pub(crate) struct Embedded {
     /// Each picture's path within the folder, with `/` between its parts.
     pub ids: Vec<String>,
     /// The top-level subfolder that holds each picture, if one does.
@@ -96,17 +94,23 @@ pub struct Embedded {
 ///
 /// Rows are appended to the `checkpoint` file as they are made, and a later call computes only those that it lacks.
 /// The caller removes it once the result is stored.
-pub fn embed_folder(
+pub(crate) fn embed_folder(
     folder: &Path,
     settings: &EmbedSettings,
     checkpoint: Option<&Path>,
     device: Device,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Embedded> {
-    with_torch!(folder::embed(folder, settings, checkpoint, device.into(), progress))
+    with_torch!(folder::embed(
+        folder,
+        settings,
+        checkpoint,
+        device.into(),
+        progress
+    ))
 }
 
 /// A JPEG of the picture at `path`, upright and at most 128 pixels a side.
-pub fn thumbnail(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn thumbnail(path: &Path) -> Result<Vec<u8>> {
     with_torch!(picture::thumbnail(path).map_err(|cause| crate::Error::in_file(path, cause)))
 }

@@ -10,9 +10,9 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgb, R
 use tch::{Device, Kind, Tensor};
 
 /// Names the steps of this file in the fingerprint, so it must change whenever they do.
-pub const PREPROCESSING: &str = "upright,on-white,bilinear-256x256,centre-224,imagenet";
+pub(crate) const PREPROCESSING: &str = "upright,on-white,bilinear-256x256,centre-224,imagenet";
 /// The side of the square that a backbone sees.
-pub const SIDE: i64 = 224;
+pub(crate) const SIDE: i64 = 224;
 const RESIZED_SIDE: f64 = 256.0;
 const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const IMAGENET_DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
@@ -21,13 +21,15 @@ const THUMBNAIL_SIDE: u32 = 128;
 const SIGNATURE_BYTES: u64 = 16;
 
 /// Why one file cannot be used. It is shown to the user, and the other files go on.
-pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 /// The bytes of a file that starts like a picture. Any other file, however large, costs one short read.
-pub fn read(path: &Path) -> Result<Vec<u8>, Fault> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Fault> {
     let mut file = BufReader::new(File::open(path)?);
     let mut bytes = Vec::new();
-    file.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut bytes)?;
+    file.by_ref()
+        .take(SIGNATURE_BYTES)
+        .read_to_end(&mut bytes)?;
     if !image::guess_format(&bytes).is_ok_and(|format| format.reading_enabled()) {
         return Err("not a JPEG, PNG or WebP picture".into());
     }
@@ -37,7 +39,9 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Fault> {
 
 /// The picture as a viewer shows it: turned by its EXIF orientation, and on white where it is transparent.
 fn decode(bytes: &[u8]) -> Result<RgbImage, Fault> {
-    let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+    let mut decoder = ImageReader::new(Cursor::new(bytes))
+        .with_guessed_format()?
+        .into_decoder()?;
     // A few bytes of header can claim more pixels than there is memory.
     Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
@@ -47,16 +51,21 @@ fn decode(bytes: &[u8]) -> Result<RgbImage, Fault> {
         return Ok(picture.into_rgb8());
     }
     let picture = picture.into_rgba8();
-    Ok(RgbImage::from_fn(picture.width(), picture.height(), |x, y| {
-        let [red, green, blue, alpha] = picture[(x, y)].0.map(u32::from);
-        Rgb([red, green, blue].map(|value| (255 - (255 - value) * alpha / 255) as u8))
-    }))
+    Ok(RgbImage::from_fn(
+        picture.width(),
+        picture.height(),
+        |x, y| {
+            let [red, green, blue, alpha] = picture[(x, y)].0.map(u32::from);
+            Rgb([red, green, blue].map(|value| (255 - (255 - value) * alpha / 255) as u8))
+        },
+    ))
 }
 
 /// The RGB bytes of the centre 224 by 224 of the picture at 256 by 256. Only that centre is resampled.
-pub fn prepare(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
+pub(crate) fn prepare(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
     let picture = decode(bytes)?;
-    let (width, height) = (f64::from(picture.width()), f64::from(picture.height()));
+    let width = f64::from(picture.width());
+    let height = f64::from(picture.height());
     let kept = SIDE as f64 / RESIZED_SIDE;
     let margin = (1.0 - kept) / 2.0;
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
@@ -69,17 +78,23 @@ pub fn prepare(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
 
 /// Prepared pictures, one after another, as a normalised batch of `[picture, channel, y, x]`. In memory the channel
 /// stays last, which is the layout that convolutions are fastest on.
-pub fn batch(pixels: &[u8], device: Device) -> Tensor {
-    let pixels = Tensor::from_slice(pixels).to(device).view([-1, SIDE, SIDE, 3]).to_kind(Kind::Float);
-    let [mean, deviation] = [IMAGENET_MEAN, IMAGENET_DEVIATION].map(|x| Tensor::from_slice(&x).to(device) * 255.0);
+pub(crate) fn batch(pixels: &[u8], device: Device) -> Tensor {
+    let pixels = Tensor::from_slice(pixels)
+        .to(device)
+        .view([-1, SIDE, SIDE, 3])
+        .to_kind(Kind::Float);
+    let [mean, deviation] =
+        [IMAGENET_MEAN, IMAGENET_DEVIATION].map(|x| Tensor::from_slice(&x).to(device) * 255.0);
     ((pixels - mean) / deviation).permute([0, 3, 1, 2])
 }
 
 /// A small JPEG of the picture at `path`.
-pub fn thumbnail(path: &Path) -> Result<Vec<u8>, Fault> {
+pub(crate) fn thumbnail(path: &Path) -> Result<Vec<u8>, Fault> {
     let picture = DynamicImage::from(decode(&read(path)?)?);
     let side = THUMBNAIL_SIDE.min(picture.width().max(picture.height()));
     let mut jpeg = Cursor::new(Vec::new());
-    picture.thumbnail(side, side).write_to(&mut jpeg, ImageFormat::Jpeg)?;
+    picture
+        .thumbnail(side, side)
+        .write_to(&mut jpeg, ImageFormat::Jpeg)?;
     Ok(jpeg.into_inner())
 }

@@ -19,29 +19,56 @@ struct Convolution {
 }
 
 impl Convolution {
-    fn load(weights: &Weights, name: &str, norm: &str, [outputs, inputs, side]: [i64; 3], stride: i64) -> Result<Self> {
+    fn load(
+        weights: &Weights,
+        name: &str,
+        norm: &str,
+        [outputs, inputs, side]: [i64; 3],
+        stride: i64,
+    ) -> Result<Self> {
         let part = |part: &str| weights.get(&format!("{norm}.{part}"), &[outputs]);
         let scale = part("weight")? / (part("running_var")? + NORM_EPSILON).sqrt();
         let weight = weights.get(&format!("{name}.weight"), &[outputs, inputs, side, side])?;
         // Channels last in memory, like the pictures.
-        let weight = (weight * scale.view([-1, 1, 1, 1])).permute([0, 2, 3, 1]).contiguous().permute([0, 3, 1, 2]);
-        Ok(Self { weight, bias: part("bias")? - part("running_mean")? * scale, stride, padding: side / 2 })
+        let weight = (weight * scale.view([-1, 1, 1, 1]))
+            .permute([0, 2, 3, 1])
+            .contiguous()
+            .permute([0, 3, 1, 2]);
+        Ok(Self {
+            weight,
+            bias: part("bias")? - part("running_mean")? * scale,
+            stride,
+            padding: side / 2,
+        })
     }
 
     fn apply(&self, x: &Tensor) -> Tensor {
-        x.conv2d(&self.weight, Some(&self.bias), [self.stride; 2], [self.padding; 2], [1; 2], 1)
+        x.conv2d(
+            &self.weight,
+            Some(&self.bias),
+            [self.stride; 2],
+            [self.padding; 2],
+            [1; 2],
+            1,
+        )
     }
 }
 
-struct Block {
+struct Bottleneck {
     layers: [Convolution; 3],
     shortcut: Option<Convolution>,
 }
 
-impl Block {
+impl Bottleneck {
     fn load(weights: &Weights, name: &str, inputs: i64, width: i64, stride: i64) -> Result<Self> {
         let layer = |convolution: &str, norm: &str, shape, stride| {
-            Convolution::load(weights, &format!("{name}.{convolution}"), &format!("{name}.{norm}"), shape, stride)
+            Convolution::load(
+                weights,
+                &format!("{name}.{convolution}"),
+                &format!("{name}.{norm}"),
+                shape,
+                stride,
+            )
         };
         let outputs = EXPANSION * width;
         Ok(Self {
@@ -68,21 +95,27 @@ impl Block {
 }
 
 /// The network without its ImageNet classifier.
-pub struct Resnet {
+pub(crate) struct Resnet {
     stem: Convolution,
-    blocks: Vec<Block>,
+    blocks: Vec<Bottleneck>,
 }
 
 impl Resnet {
     /// Takes every layer from `weights`.
-    pub fn load(weights: &Weights) -> Result<Self> {
+    pub(crate) fn load(weights: &Weights) -> Result<Self> {
         let mut inputs = 64;
         let stem = Convolution::load(weights, "conv1", "bn1", [inputs, 3, 7], 2)?;
         let mut blocks = Vec::new();
         for (stage, (count, width)) in (1..).zip(STAGES) {
             for block in 0..count {
                 let stride = if stage > 1 && block == 0 { 2 } else { 1 };
-                blocks.push(Block::load(weights, &format!("layer{stage}.{block}"), inputs, width, stride)?);
+                blocks.push(Bottleneck::load(
+                    weights,
+                    &format!("layer{stage}.{block}"),
+                    inputs,
+                    width,
+                    stride,
+                )?);
                 inputs = EXPANSION * width;
             }
         }
@@ -90,8 +123,15 @@ impl Resnet {
     }
 
     /// The spatial mean of the last stage, for each picture.
-    pub fn embed(&self, pictures: &Tensor) -> Tensor {
-        let x = self.stem.apply(pictures).max_pool2d([3; 2], [2; 2], [1; 2], [1; 2], false).relu_();
-        self.blocks.iter().fold(x, |x, block| block.apply(x)).mean_dim([2, 3].as_slice(), false, Kind::Float)
+    pub(crate) fn embed(&self, pictures: &Tensor) -> Tensor {
+        let x = self
+            .stem
+            .apply(pictures)
+            .max_pool2d([3; 2], [2; 2], [1; 2], [1; 2], false)
+            .relu_();
+        self.blocks
+            .iter()
+            .fold(x, |x, block| block.apply(x))
+            .mean_dim([2, 3].as_slice(), false, Kind::Float)
     }
 }

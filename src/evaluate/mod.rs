@@ -11,8 +11,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub use score::Scores;
-pub use split::{Split, SplitOptions, SplitSite, Truth};
+pub(crate) use score::Scores;
+pub(crate) use split::{Split, SplitOptions, SplitSite, Truth};
 
 use crate::progress::Progress;
 use crate::site::Options;
@@ -21,52 +21,44 @@ use crate::torch::DeviceChoice;
 use crate::{Error, Result};
 
 /// Which experiment to run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Protocol {
+pub(crate) enum Protocol {
     /// CDA's section 4.1: a third of the known classes is labelled at each site alone, and a third at both
     #[default]
     Classification,
-    /// CDA's section 4.2: the same with individuals, one label each
-    #[value(alias = "re-identification")]
+    /// CDA's section 4.2: the same with individuals, one label each.
     Reid,
-    /// GLC: source and target each have classes that the other lacks
+    /// GLC: source and target each have classes that the other lacks.
     Opda,
-    /// GLC: the target has classes that the source lacks
+    /// GLC: the target has classes that the source lacks.
     Osda,
-    /// GLC: the source has classes that the target lacks
+    /// GLC: the source has classes that the target lacks.
     Pda,
-    /// GLC: both have the same classes
+    /// GLC: both have the same classes.
     Closed,
 }
 
 /// An experiment.
-#[derive(Clone, Debug, clap::Args)]
-#[command(next_help_heading = "Experiment")]
-pub struct Experiment {
-    /// The protocol [default: classification, or reid with --identities]
-    #[arg(long, value_enum)]
+#[derive(Clone, Debug)]
+pub(crate) struct Experiment {
+    /// The protocol (default: classification, or reid with `identities`).
     pub protocol: Option<Protocol>,
-    /// How many random splits to average over
-    #[arg(long, default_value_t = 5, value_name = "N")]
+    /// How many random splits to average over.
     pub seeds: u64,
-    /// The first split's seed
-    #[arg(long, default_value_t, value_name = "N")]
+    /// The first split's seed.
     pub first_seed: u64,
-    /// Also run the method with each part left out
-    #[arg(long)]
+    /// Also run the method with each part left out.
     pub ablations: bool,
-    /// Leave out CDA as published, which is by far the slowest
-    #[arg(long)]
+    /// Leave out CDA as published, which is by far the slowest.
     pub no_published: bool,
     /// How the labels are hidden.
-    #[command(flatten)]
     pub split: SplitOptions,
 }
 
 /// A measure's mean and standard deviation over seeds, in percent.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Figure {
+pub(crate) struct Figure {
     /// The measure's name.
     pub measure: &'static str,
     /// The mean.
@@ -77,7 +69,7 @@ pub struct Figure {
 
 /// One method's figures.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Line {
+pub(crate) struct Line {
     /// The method.
     pub method: String,
     /// Its figures.
@@ -86,7 +78,7 @@ pub struct Line {
 
 /// An experiment's result.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Evaluation {
+pub(crate) struct Evaluation {
     /// The protocol.
     pub protocol: Protocol,
     /// The number of splits.
@@ -100,7 +92,7 @@ type Trial = (String, [Scores; 2]);
 
 impl Experiment {
     /// Runs every method on every split of `pair`.
-    pub fn run(
+    pub(crate) fn run(
         &self,
         pair: &Truth,
         options: &Options,
@@ -113,7 +105,7 @@ impl Experiment {
             Protocol::Classification
         });
         if !(1..=1000).contains(&self.seeds) {
-            return Err(Error::Input("--seeds must be from 1 to 1000".into()));
+            return Err(Error::Input("`seeds` must be from 1 to 1000".into()));
         }
         progress.phase("Evaluating");
         let mut trials: Vec<Vec<Trial>> = Vec::new();
@@ -129,9 +121,16 @@ impl Experiment {
         }
         let line = |(method, (name, _)): (usize, &Trial)| {
             let by_seed: Vec<&[Scores; 2]> = trials.iter().map(|trial| &trial[method].1).collect();
-            Line { method: name.clone(), figures: score::figures(&by_seed) }
+            Line {
+                method: name.clone(),
+                figures: score::figures(&by_seed),
+            }
         };
-        Ok(Evaluation { protocol, seeds: self.seeds, methods: trials[0].iter().enumerate().map(line).collect() })
+        Ok(Evaluation {
+            protocol,
+            seeds: self.seeds,
+            methods: trials[0].iter().enumerate().map(line).collect(),
+        })
     }
 }
 
@@ -142,7 +141,12 @@ impl fmt::Display for Evaluation {
             "Percent on the unlabelled rows of both sites: mean ± deviation over {}",
             counted(self.seeds as usize, "seed")
         )?;
-        let width = self.methods.iter().map(|line| line.method.chars().count()).max().unwrap_or(0);
+        let width = self
+            .methods
+            .iter()
+            .map(|line| line.method.chars().count())
+            .max()
+            .unwrap_or(0);
         write!(out, "{:width$}", "")?;
         self.methods
             .iter()
@@ -152,7 +156,11 @@ impl fmt::Display for Evaluation {
         for line in &self.methods {
             write!(out, "\n{:width$}", line.method)?;
             line.figures.iter().try_for_each(|figure| {
-                write!(out, "{:>14}", format!("{:.1} ± {:.1}", figure.mean, figure.deviation))
+                write!(
+                    out,
+                    "{:>14}",
+                    format!("{:.1} ± {:.1}", figure.mean, figure.deviation)
+                )
             })?;
         }
         writeln!(out)

@@ -1,9 +1,8 @@
 //! GLC's protocols: a model trained on one data set is adapted to the other, in both directions.
 
 use super::{Experiment, Protocol, Scores, Trial, Truth};
-
-use crate::glc::{self, AdaptSettings, Model, Recipe, TrainSettings};
-use crate::label::glc_beliefs;
+use crate::glc::{self, AdaptSettings, GlcModel, Recipe, TrainSettings};
+use crate::labeller::glc_beliefs;
 use crate::math::{Matrix, rng};
 use crate::names::{Key, Label};
 use crate::torch::Device;
@@ -11,15 +10,28 @@ use crate::{Error, Result};
 
 /// The rows of `classes` at one site, each with its place among the `taught` classes.
 fn rows_of(pair: &Truth, side: usize, classes: &[&Key], taught: &[&Key]) -> (Matrix, Vec<usize>) {
-    let place = |class: &&Key| taught.iter().position(|other| other == class).unwrap_or(taught.len());
-    let (rows, labels): (Vec<usize>, _) =
-        classes.iter().flat_map(|class| pair.classes[side][class].iter().map(|&row| (row, place(class)))).unzip();
+    let place = |class: &&Key| {
+        taught
+            .iter()
+            .position(|other| other == class)
+            .unwrap_or(taught.len())
+    };
+    let (rows, labels): (Vec<usize>, _) = classes
+        .iter()
+        .flat_map(|class| {
+            pair.classes[side][class]
+                .iter()
+                .map(|&row| (row, place(class)))
+        })
+        .unzip();
     (pair.datasets[side].features.select(rows), labels)
 }
 
-fn score(model: &Model, rows: &Matrix, truth: &[usize], device: Device) -> Result<Scores> {
+fn score(model: &GlcModel, rows: &Matrix, truth: &[usize], device: Device) -> Result<Scores> {
     let beliefs = glc_beliefs(&model.predict(rows, device)?);
-    let truth = truth.iter().map(|&column| Label::from_column(column, model.classes().len()));
+    let truth = truth
+        .iter()
+        .map(|&column| Label::from_column(column, model.classes().len()));
     Ok(Scores::new(&truth.zip(&beliefs).collect::<Vec<_>>(), false))
 }
 
@@ -50,20 +62,52 @@ pub(super) fn trial(
     let mut variants = vec![("GLC", full.clone())];
     if experiment.ablations {
         variants.extend([
-            ("GLC without local clustering", AdaptSettings { local_weight: 0.0, ..full.clone() }),
-            ("GLC without global clustering", AdaptSettings { eta: Some(0.0), ..full.clone() }),
-            ("GLC with the paper's recipe", AdaptSettings { recipe: Recipe::Paper, ..full }),
+            (
+                "GLC without local clustering",
+                AdaptSettings {
+                    local_weight: 0.0,
+                    ..full.clone()
+                },
+            ),
+            (
+                "GLC without global clustering",
+                AdaptSettings {
+                    eta: Some(0.0),
+                    ..full.clone()
+                },
+            ),
+            (
+                "GLC with the paper's recipe",
+                AdaptSettings {
+                    recipe: Recipe::Paper,
+                    ..full
+                },
+            ),
         ]);
     }
     let names: Vec<String> = taught.iter().map(|key| key.as_str().to_owned()).collect();
     let direction = |source: usize| -> Result<Vec<Scores>> {
-        let ((examples, labels), (rows, truth)) =
-            (rows_of(pair, source, taught, taught), rows_of(pair, 1 - source, asked, taught));
-        let model = glc::train(&examples, &labels, &names, &TrainSettings::default(), device, &|_, _| {})?;
+        let (examples, labels) = rows_of(pair, source, taught, taught);
+        let (rows, truth) = rows_of(pair, 1 - source, asked, taught);
+        let model = glc::train(
+            &examples,
+            &labels,
+            &names,
+            &TrainSettings::default(),
+            device,
+            &|_, _| {},
+        )?;
         let adapted = variants.iter().map(|(_, settings)| {
-            score(&glc::adapt(&model, &rows, settings, device, &|_, _| {})?, &rows, &truth, device)
+            score(
+                &glc::adapt(&model, &rows, settings, device, &|_, _| {})?,
+                &rows,
+                &truth,
+                device,
+            )
         });
-        std::iter::once(score(&model, &rows, &truth, device)).chain(adapted).collect()
+        std::iter::once(score(&model, &rows, &truth, device))
+            .chain(adapted)
+            .collect()
     };
     let names = std::iter::once("source model").chain(variants.iter().map(|(name, _)| *name));
     Ok(names

@@ -5,45 +5,39 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::Scores;
-use crate::cda::Belief;
 use crate::data::Dataset;
-use crate::label::Labelling;
+use crate::labeller::Belief;
+use crate::labeller::Labelling;
 use crate::math::rng;
 use crate::names::{Key, Label, UNKNOWN};
 use crate::text::quoted;
 use crate::{Error, Result};
 
 /// How labels are hidden.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct SplitOptions {
-    /// The classes of interest; the rest are unknown [default: half of those that both have; all of them in reid]
-    #[arg(long, value_name = "N")]
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SplitOptions {
+    /// The classes of interest; the rest are unknown (default: half of those that both have; all of them in reid).
     pub known: Option<usize>,
-    /// Labels of each class that a site labels [default: 3; 1 in reid]
-    #[arg(long, value_name = "N")]
+    /// Labels of each class that a site labels (default: 3; 1 in reid).
     pub labels_per_class: Option<usize>,
-    /// Labels of unknown rows at each site [default: 9; a quarter of the known individuals in reid]
-    #[arg(long, value_name = "N")]
+    /// Labels of unknown rows at each site (default: 9; a quarter of the known individuals in reid).
     pub unknown_labels: Option<usize>,
-    /// Of the classes that only the peer labels, remove this many from each site
-    #[arg(long, default_value_t, value_name = "N")]
+    /// Of the classes that only the peer labels, remove this many from each site.
     pub absent: usize,
-    /// Remove every unknown row
-    #[arg(long)]
+    /// Remove every unknown row.
     pub no_unknown_rows: bool,
-    /// The first site labels every known class, and the second nothing
-    #[arg(long)]
+    /// The first site labels every known class, and the second nothing.
     pub one_sided: bool,
 }
 
 /// Two data sets, with the rows of each true class.
-pub struct Truth<'a> {
+pub(crate) struct Truth<'a> {
     pub(super) datasets: [&'a Dataset; 2],
     pub(super) classes: [BTreeMap<Key, Vec<usize>>; 2],
 }
 
 /// One site of a split.
-pub struct SplitSite {
+pub(crate) struct SplitSite {
     /// Its rows, with only the labels that it is given.
     pub dataset: Dataset,
     /// Each row's true label.
@@ -55,16 +49,18 @@ pub struct SplitSite {
 }
 
 /// Two sites with few labels.
-pub struct Split {
+pub(crate) struct Split {
     /// The sites.
     pub sites: [SplitSite; 2],
 }
 
 impl<'a> Truth<'a> {
     /// Checks that every row has a label.
-    pub fn new(datasets: [&'a Dataset; 2]) -> Result<Self> {
+    pub(crate) fn new(datasets: [&'a Dataset; 2]) -> Result<Self> {
         let mut classes = [BTreeMap::<Key, Vec<usize>>::new(), BTreeMap::new()];
-        for ((dataset, classes), which) in datasets.iter().zip(&mut classes).zip(["first", "second"]) {
+        for ((dataset, classes), which) in
+            datasets.iter().zip(&mut classes).zip(["first", "second"])
+        {
             for (row, label) in dataset.labels.iter().enumerate() {
                 let missing = || {
                     Error::Input(format!(
@@ -72,7 +68,10 @@ impl<'a> Truth<'a> {
                         quoted(&dataset.ids[row])
                     ))
                 };
-                classes.entry(Key::of(label.as_ref().ok_or_else(missing)?)).or_default().push(row);
+                classes
+                    .entry(Key::of(label.as_ref().ok_or_else(missing)?))
+                    .or_default()
+                    .push(row);
             }
         }
         Ok(Self { datasets, classes })
@@ -81,7 +80,11 @@ impl<'a> Truth<'a> {
     /// The classes with at least `rows` rows at both sites, in a random order.
     pub(super) fn shared(&self, rows: usize, rng: &mut crate::math::Rng) -> Vec<&Key> {
         let has = |key: &&Key| {
-            !key.is_unknown() && self.classes.iter().all(|site| site.get(key).is_some_and(|found| found.len() >= rows))
+            !key.is_unknown()
+                && self
+                    .classes
+                    .iter()
+                    .all(|site| site.get(key).is_some_and(|found| found.len() >= rows))
         };
         let mut shared: Vec<&Key> = self.classes[0].keys().filter(has).collect();
         shared.shuffle(rng);
@@ -89,51 +92,97 @@ impl<'a> Truth<'a> {
     }
 
     /// One random split. With `identities`, individuals that are not known pass one camera only.
-    pub fn split(&self, options: &SplitOptions, identities: bool, seed: u64) -> Result<Split> {
-        let (each, mut rng) = (options.labels_per_class.unwrap_or(if identities { 1 } else { 3 }), rng(seed));
+    pub(crate) fn split(
+        &self,
+        options: &SplitOptions,
+        identities: bool,
+        seed: u64,
+    ) -> Result<Split> {
+        let each = options
+            .labels_per_class
+            .unwrap_or(if identities { 1 } else { 3 });
+        let mut rng = rng(seed);
         let shared = self.shared(if identities { each } else { 2 * each + 1 }, &mut rng);
-        let known = options.known.unwrap_or(if identities { shared.len() } else { (shared.len() / 2).max(3) });
+        let known = options.known.unwrap_or(if identities {
+            shared.len()
+        } else {
+            (shared.len() / 2).max(3)
+        });
         let third = known / 3;
         let count = shared.len();
         let faults = [
-            (each == 0, "--labels-per-class must be at least 1".to_owned()),
+            (
+                each == 0,
+                "`labels_per_class` must be at least 1".to_owned(),
+            ),
             (
                 count < 3,
-                format!("only {count} classes have enough rows at both sites for {each} labels each; 3 are needed"),
+                format!(
+                    "only {count} classes have enough rows at both sites for {each} labels each; 3 are needed"
+                ),
             ),
-            (!(3..=count).contains(&known), format!("--known must be from 3 to {count}, the classes with enough rows")),
-            (options.absent > third, format!("--absent can be at most {third}, a third of the known classes")),
+            (
+                !(3..=count).contains(&known),
+                format!("`known` must be from 3 to {count}, the classes with enough rows"),
+            ),
+            (
+                options.absent > third,
+                format!("`absent` can be at most {third}, a third of the known classes"),
+            ),
         ];
         if let Some((_, cause)) = faults.into_iter().find(|(is_wrong, _)| *is_wrong) {
             return Err(Error::Input(cause));
         }
-        let labelled = if options.one_sided { [0..known, 0..0] } else { [0..2 * third, third..known] };
+        let labelled = if options.one_sided {
+            [0..known, 0..0]
+        } else {
+            [0..2 * third, third..known]
+        };
         let absent = [known - options.absent..known, 0..options.absent];
         let number: BTreeMap<&Key, usize> = shared[..known].iter().copied().zip(0..).collect();
         let sites = [0, 1].map(|side| {
-            let elsewhere: BTreeSet<&Key> =
-                shared[known..].iter().skip(side).step_by(2).copied().filter(|_| identities).collect();
+            let elsewhere: BTreeSet<&Key> = shared[known..]
+                .iter()
+                .skip(side)
+                .step_by(2)
+                .copied()
+                .filter(|_| identities)
+                .collect();
             let mut members = BTreeMap::<Label, Vec<usize>>::new();
-            for (key, rows) in self.classes[side].iter().filter(|(key, _)| !elsewhere.contains(key)) {
+            for (key, rows) in self.classes[side]
+                .iter()
+                .filter(|(key, _)| !elsewhere.contains(key))
+            {
                 members
-                    .entry(number.get(key).map_or(Label::Unknown, |&class| Label::Class(class)))
+                    .entry(
+                        number
+                            .get(key)
+                            .map_or(Label::Unknown, |&class| Label::Class(class)),
+                    )
                     .or_default()
                     .extend(rows);
             }
             members.retain(|label, _| {
-                label.class().map_or(!options.no_unknown_rows, |class| !absent[side].contains(&class))
+                label.class().map_or(!options.no_unknown_rows, |class| {
+                    !absent[side].contains(&class)
+                })
             });
             let mut rows = Vec::new();
             for (&label, members) in &members {
                 let count = match label {
                     Label::Class(class) => each * usize::from(labelled[side].contains(&class)),
                     Label::Unknown if labelled[side].is_empty() => 0,
-                    Label::Unknown => {
-                        options.unknown_labels.unwrap_or(if identities { known / 4 } else { 9 }).min(members.len() / 2)
-                    }
+                    Label::Unknown => options
+                        .unknown_labels
+                        .unwrap_or(if identities { known / 4 } else { 9 })
+                        .min(members.len() / 2),
                 };
                 let chosen: BTreeSet<&usize> = members.choose_multiple(&mut rng, count).collect();
-                rows.extend(members.iter().map(|row| (*row, label, chosen.contains(row).then_some(label))));
+                rows.extend(
+                    members
+                        .iter()
+                        .map(|row| (*row, label, chosen.contains(row).then_some(label))),
+                );
             }
             SplitSite::new(self.datasets[side], &rows, &shared[..known])
         });
@@ -143,10 +192,17 @@ impl<'a> Truth<'a> {
 
 impl SplitSite {
     fn new(whole: &Dataset, rows: &[(usize, Label, Option<Label>)], known: &[&Key]) -> Self {
-        let name = |label: Label| label.class().map_or(UNKNOWN.to_owned(), |class| known[class].as_str().to_owned());
+        let name = |label: Label| {
+            label
+                .class()
+                .map_or(UNKNOWN.to_owned(), |class| known[class].as_str().to_owned())
+        };
         let dataset = Dataset {
             labels: rows.iter().map(|row| row.2.map(name)).collect(),
-            groups: whole.groups.as_ref().map(|groups| rows.iter().map(|row| groups[row.0].clone()).collect()),
+            groups: whole
+                .groups
+                .as_ref()
+                .map(|groups| rows.iter().map(|row| groups[row.0].clone()).collect()),
             columns: whole.columns.clone(),
             extractor: whole.extractor.clone(),
             ..Dataset::numbered(whole.features.select(rows.iter().map(|row| row.0)).into())
@@ -161,20 +217,36 @@ impl SplitSite {
     }
 
     /// Scores a belief about each row, on the rows that had no label.
-    pub fn score(&self, beliefs: &[Belief], ranked: bool) -> Scores {
-        let asked = self.truth.iter().copied().zip(beliefs).zip(&self.given).filter(|(_, given)| given.is_none());
+    pub(crate) fn score(&self, beliefs: &[Belief], ranked: bool) -> Scores {
+        let asked = self
+            .truth
+            .iter()
+            .copied()
+            .zip(beliefs)
+            .zip(&self.given)
+            .filter(|(_, given)| given.is_none());
         Scores::new(&asked.map(|(row, _)| row).collect::<Vec<_>>(), ranked)
     }
 
     /// Scores colabel's result for this site.
-    pub fn score_labelling(&self, labelling: &Labelling, ranked: bool) -> Scores {
-        let numbered =
-            |label: Label| label.class().map_or(label, |class| Label::Class(self.known[&labelling.classes[class].key]));
-        let renumber = |belief: &Belief| {
-            Belief::from_ranked(
-                belief.candidates().iter().map(|&c| crate::cda::Candidate { label: numbered(c.label), ..c }),
-            )
+    pub(crate) fn score_labelling(&self, labelling: &Labelling, ranked: bool) -> Scores {
+        let numbered = |label: Label| {
+            label.class().map_or(label, |class| {
+                Label::Class(self.known[&labelling.classes[class].key])
+            })
         };
-        self.score(&labelling.beliefs.iter().map(renumber).collect::<Vec<_>>(), ranked)
+        let renumber =
+            |belief: &Belief| {
+                Belief::from_ranked(belief.candidates().iter().map(|&c| {
+                    crate::labeller::Candidate {
+                        label: numbered(c.label),
+                        ..c
+                    }
+                }))
+            };
+        self.score(
+            &labelling.beliefs.iter().map(renumber).collect::<Vec<_>>(),
+            ranked,
+        )
     }
 }

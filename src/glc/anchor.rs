@@ -6,7 +6,7 @@
 
 use tch::{Device, Kind, Tensor};
 
-use super::consensus::{MemoryBank, Neighbours};
+use super::consensus::{Consensus, MemoryBank};
 use super::network::Network;
 use super::one_vs_all::OneVsAll;
 use super::settings::AdaptSettings;
@@ -26,7 +26,9 @@ const EASY_SHARE: f64 = 0.1;
 /// The entropy that a source model gives such rows when the domains are alike.
 const EASY_ENTROPY: f64 = 0.2;
 /// The inverse temperatures that may be used to bring them there.
-const SHARPENING: [f64; 13] = [1.0, 1.12, 1.26, 1.41, 1.59, 1.78, 2.0, 2.24, 2.52, 2.83, 3.17, 3.56, 4.0];
+const SHARPENING: [f64; 13] = [
+    1.0, 1.12, 1.26, 1.41, 1.59, 1.78, 2.0, 2.24, 2.52, 2.83, 3.17, 3.56, 4.0,
+];
 /// Centring is refused if it raises the easy rows' entropy by this much.
 const CENTRING_HARM: f64 = 0.2;
 
@@ -36,29 +38,48 @@ const DOUBT: f64 = 0.11;
 const CLEARLY_UNKNOWN: f64 = 0.24;
 
 /// What stays fixed while the model adapts.
-pub struct Anchor {
+pub(crate) struct Anchor {
     /// Each row's pseudo-label; the class count stands for unknown.
     pub labels: Tensor,
     /// Each row's neighbours among the input features.
-    pub neighbours: Neighbours,
+    pub neighbours: Consensus,
 }
 
 impl Anchor {
     /// Labels `rows` with the source `network`, whose batch norm is first centred on them if that suits.
-    pub fn new(network: &mut Network, rows: &Tensor, settings: &AdaptSettings, random: &mut Random) -> Self {
+    pub(crate) fn new(
+        network: &mut Network,
+        rows: &Tensor,
+        settings: &AdaptSettings,
+        random: &mut Random,
+    ) -> Self {
         let mut bank = centre(network, rows);
         let own = sharpen(&bank.probabilities);
         let neighbours = graph(rows, &own, settings.neighbours() as i64, random);
-        bank.probabilities = (0..DIFFUSION_ROUNDS).fold(own, |probabilities, _| neighbours.mean(&probabilities));
+        bank.probabilities =
+            (0..DIFFUSION_ROUNDS).fold(own, |probabilities, _| neighbours.mean(&probabilities));
 
-        let (entropy, best) = (entropy(&bank.probabilities), bank.probabilities.argmax(1, false));
-        let claims = OneVsAll::new(&bank, settings, random).test(&bank.embedded, &bank.probabilities, random);
-        let claimed = claims.confirm(&best).logical_and(&entropy.lt(settings.omega + DOUBT));
+        let entropy = entropy(&bank.probabilities);
+        let best = bank.probabilities.argmax(1, false);
+        let claims = OneVsAll::new(&bank, settings, random).test(
+            &bank.embedded,
+            &bank.probabilities,
+            random,
+        );
+        let claimed = claims
+            .confirm(&best)
+            .logical_and(&entropy.lt(settings.omega + DOUBT));
         // A target with few clearly unknown rows has few unknown rows at all, and its doubtful rows are known ones.
-        let clear_share = entropy.gt(settings.omega + CLEARLY_UNKNOWN).mean(Kind::Float).double_value(&[]);
+        let clear_share = entropy
+            .gt(settings.omega + CLEARLY_UNKNOWN)
+            .mean(Kind::Float)
+            .double_value(&[]);
         let threshold = quantile(&entropy, (1.0 - 2.0 * clear_share).max(0.0)).max(settings.omega);
         let known = entropy.le(threshold).logical_or(&claimed);
-        Self { labels: best.where_scalarother(&known, network.classes()), neighbours }
+        Self {
+            labels: best.where_scalarother(&known, network.classes()),
+            neighbours,
+        }
     }
 }
 
@@ -75,7 +96,8 @@ fn easy_entropy(probabilities: &Tensor) -> f64 {
 /// the mean is the class itself: confidence then collapses, and the source's mean is kept.
 fn centre(network: &mut Network, rows: &Tensor) -> MemoryBank {
     let centred = network.centred_on(rows);
-    let (before, after) = (MemoryBank::new(network, rows), MemoryBank::new(&centred, rows));
+    let before = MemoryBank::new(network, rows);
+    let after = MemoryBank::new(&centred, rows);
     if easy_entropy(&after.probabilities) > easy_entropy(&before.probabilities) + CENTRING_HARM {
         return before;
     }
@@ -93,10 +115,10 @@ fn sharpen(probabilities: &Tensor) -> Tensor {
 
 /// Each row's nearest rows in the input, where unknown classes are still apart: the bottleneck was never taught to
 /// separate them. The weights keep a class with fewer than `k` rows from being outvoted.
-fn graph(rows: &Tensor, probabilities: &Tensor, k: i64, random: &mut Random) -> Neighbours {
+fn graph(rows: &Tensor, probabilities: &Tensor, k: i64, random: &mut Random) -> Consensus {
     let points = unit(&leading_components(rows, random));
     let own = Tensor::arange(rows.size()[0], (Kind::Int64, rows.device()));
-    let neighbours = Neighbours::find(&points, &own, &points, k);
+    let neighbours = Consensus::find(&points, &own, &points, k);
     // The Bhattacharyya coefficient of the two rows' probabilities.
     let agreement = neighbours.products(&probabilities.sqrt()).clamp_min(1e-6);
     let scores = neighbours.products(&points) / COSINE_SCALE + agreement.log() * AGREEMENT_POWER;
@@ -105,7 +127,8 @@ fn graph(rows: &Tensor, probabilities: &Tensor, k: i64, random: &mut Random) -> 
 
 /// The centred rows along their leading directions, found by subspace iteration.
 fn leading_components(rows: &Tensor, random: &mut Random) -> Tensor {
-    let (centred, dimension) = (rows - rows.mean_dim(0, true, Kind::Float), rows.size()[1]);
+    let centred = rows - rows.mean_dim(0, true, Kind::Float);
+    let dimension = rows.size()[1];
     if dimension <= DIRECTIONS {
         return centred;
     }

@@ -2,52 +2,78 @@
 
 use tch::{Kind, Tensor};
 
-use super::network::{Network, Statistics};
+use super::network::{Network, Norm};
 use super::tensor::{BLOCK_VALUES, unit};
 
 /// The nearest rows to each of some queries, with weights that sum to 1. Both are `[query, k]`.
-pub struct Neighbours {
+pub(crate) struct Consensus {
     rows: Tensor,
     weights: Tensor,
 }
 
-impl Neighbours {
+impl Consensus {
     /// For each of `queries`, the `k` most similar of the unit-length `rows`, equally weighted. `own` gives each
     /// query's own place among the rows, which is left out.
-    pub fn find(queries: &Tensor, own: &Tensor, rows: &Tensor, k: i64) -> Self {
+    pub(crate) fn find(queries: &Tensor, own: &Tensor, rows: &Tensor, k: i64) -> Self {
         let block = (BLOCK_VALUES / rows.size()[0]).max(1);
         let search = |(queries, own): (Tensor, Tensor)| {
-            let similarity = queries.matmul(&rows.tr()).scatter_value_(1, &own.unsqueeze(1), f64::NEG_INFINITY);
+            let similarity =
+                queries
+                    .matmul(&rows.tr())
+                    .scatter_value_(1, &own.unsqueeze(1), f64::NEG_INFINITY);
             similarity.topk(k, 1, true, true).1
         };
-        let found: Vec<_> = queries.split(block, 0).into_iter().zip(own.split(block, 0)).map(search).collect();
-        let weights = Tensor::full([own.size()[0], k], 1.0 / k as f64, (Kind::Float, rows.device()));
-        Self { rows: Tensor::cat(&found, 0), weights }
+        let found: Vec<_> = queries
+            .split(block, 0)
+            .into_iter()
+            .zip(own.split(block, 0))
+            .map(search)
+            .collect();
+        let weights = Tensor::full(
+            [own.size()[0], k],
+            1.0 / k as f64,
+            (Kind::Float, rows.device()),
+        );
+        Self {
+            rows: Tensor::cat(&found, 0),
+            weights,
+        }
     }
 
     /// The same neighbours with other weights.
-    pub fn weighted(self, weights: Tensor) -> Self {
+    pub(crate) fn weighted(self, weights: Tensor) -> Self {
         Self { weights, ..self }
     }
 
     /// The neighbours of some of the queries.
-    pub fn of(&self, queries: &Tensor) -> Self {
-        Self { rows: self.rows.index_select(0, queries), weights: self.weights.index_select(0, queries) }
+    pub(crate) fn of(&self, queries: &Tensor) -> Self {
+        Self {
+            rows: self.rows.index_select(0, queries),
+            weights: self.weights.index_select(0, queries),
+        }
     }
 
     /// The weighted mean of `values` over each query's neighbours (Eq. 5).
-    pub fn mean(&self, values: &Tensor) -> Tensor {
-        (values.index(&[Some(&self.rows)]) * self.weights.unsqueeze(2)).sum_dim_intlist(1, false, Kind::Float)
+    pub(crate) fn mean(&self, values: &Tensor) -> Tensor {
+        (values.index(&[Some(&self.rows)]) * self.weights.unsqueeze(2)).sum_dim_intlist(
+            1,
+            false,
+            Kind::Float,
+        )
     }
 
     /// Where the queries are the rows themselves: the dot product of each one's `values` with each neighbour's.
-    pub fn products(&self, values: &Tensor) -> Tensor {
-        (values.index(&[Some(&self.rows)]) * values.unsqueeze(1)).sum_dim_intlist(2, false, Kind::Float)
+    pub(crate) fn products(&self, values: &Tensor) -> Tensor {
+        (values.index(&[Some(&self.rows)]) * values.unsqueeze(1)).sum_dim_intlist(
+            2,
+            false,
+            Kind::Float,
+        )
     }
 }
 
 /// What the network last made of every target row.
-pub struct MemoryBank {
+pub(crate) struct MemoryBank {
     /// `g(x)`, at unit length.
     pub embedded: Tensor,
     /// The class probabilities.
@@ -56,14 +82,17 @@ pub struct MemoryBank {
 
 impl MemoryBank {
     /// Runs the network over all `rows`.
-    pub fn new(network: &Network, rows: &Tensor) -> Self {
+    pub(crate) fn new(network: &Network, rows: &Tensor) -> Self {
         let _frozen = tch::no_grad_guard();
-        let embedded = network.embed(rows, Statistics::Stored);
-        Self { probabilities: network.classify(&embedded).exp(), embedded: unit(&embedded) }
+        let embedded = network.embed(rows, Norm::Stored);
+        Self {
+            probabilities: network.classify(&embedded).exp(),
+            embedded: unit(&embedded),
+        }
     }
 
     /// Replaces the entries of one batch.
-    pub fn update(&mut self, batch: &Tensor, embedded: &Tensor, probabilities: &Tensor) {
+    pub(crate) fn update(&mut self, batch: &Tensor, embedded: &Tensor, probabilities: &Tensor) {
         let _ = self.embedded.index_copy_(0, batch, embedded);
         let _ = self.probabilities.index_copy_(0, batch, probabilities);
     }
@@ -76,11 +105,17 @@ mod tests {
     #[test]
     fn neighbours_are_right_across_blocks_and_never_the_row_itself() {
         // Pairs of points round a circle: each point's nearest is its partner.
-        let angles: Vec<f64> = (0..3000).map(|i| f64::from(i / 2) * 0.004 + f64::from(i % 2) * 0.001).collect();
+        let angles: Vec<f64> = (0..3000)
+            .map(|i| f64::from(i / 2) * 0.004 + f64::from(i % 2) * 0.001)
+            .collect();
         let angles = Tensor::from_slice(&angles);
         let rows = Tensor::stack(&[angles.cos(), angles.sin()], 1);
         let own = Tensor::arange(3000, (Kind::Int64, tch::Device::Cpu));
-        let found: Vec<i64> = Neighbours::find(&rows, &own, &rows, 1).rows.squeeze().try_into().unwrap();
+        let found: Vec<i64> = Consensus::find(&rows, &own, &rows, 1)
+            .rows
+            .squeeze()
+            .try_into()
+            .unwrap();
         assert_eq!(found, (0..3000).map(|i| i ^ 1).collect::<Vec<_>>());
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! It needs the `torch` feature. Without it, settings and model files still work, and the entry points return an
 //! error that says how to get it.
-#![cfg_attr(not(feature = "torch"), allow(unused_variables))]
+#![cfg_attr(not(feature = "torch"), allow(unused_variables, dead_code))]
 
 #[cfg(feature = "torch")]
 mod adaptation;
@@ -27,8 +27,10 @@ mod silhouette;
 mod source;
 #[cfg(feature = "torch")]
 mod tensor;
+#[cfg(test)]
+mod tests;
 
-pub use model::Model;
+pub(crate) use model::GlcModel;
 pub use settings::{AdaptSettings, Recipe, TrainSettings};
 
 use crate::error::{Error, Result};
@@ -37,8 +39,8 @@ use crate::torch::{Device, with_torch};
 
 /// A model's answers, one for each row.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    /// An index into [`Model::classes`], or `None` for unknown.
+pub(crate) struct Prediction {
+    /// An index into [`GlcModel::classes`], or `None` for unknown.
     pub classes: Vec<Option<usize>>,
     /// From 0 to 1: the class's probability, or for an unknown row its normalised entropy.
     pub confidence: Vec<f32>,
@@ -48,7 +50,7 @@ pub struct Prediction {
 
 /// What CDA hands to [`refine`].
 #[derive(Clone, Copy, Debug)]
-pub struct Aligned<'a> {
+pub(crate) struct Aligned<'a> {
     /// This site's rows in the shared space, at unit length.
     pub rows: &'a Matrix,
     /// CDA's probabilities for each row: the known classes, then unknown.
@@ -63,86 +65,142 @@ pub struct Aligned<'a> {
 
 /// Trains a source model. Each label is an index into `classes`, or `classes.len()` for a row known to be unknown.
 /// `progress` gets the steps done and their total.
-pub fn train(
+pub(crate) fn train(
     rows: &Matrix,
     labels: &[usize],
     classes: &[String],
     settings: &TrainSettings,
     device: Device,
     progress: &dyn Fn(usize, usize),
-) -> Result<Model> {
+) -> Result<GlcModel> {
     settings.check()?;
     model::check_classes(classes).map_err(Error::Input)?;
     check_finite(rows, "features")?;
     require(rows.cols() > 0, || "the rows have no features".into())?;
-    require(labels.len() == rows.rows(), || format!("there are {} labels for {} rows", labels.len(), rows.rows()))?;
+    require(labels.len() == rows.rows(), || {
+        format!("there are {} labels for {} rows", labels.len(), rows.rows())
+    })?;
     if let Some(row) = labels.iter().position(|&label| label > classes.len()) {
-        return Err(Error::Input(format!("row {row} has class {}, of only {}", labels[row], classes.len())));
+        return Err(Error::Input(format!(
+            "row {row} has class {}, of only {}",
+            labels[row],
+            classes.len()
+        )));
     }
     if let Some(class) = (0..classes.len()).find(|class| !labels.contains(class)) {
-        return Err(Error::Input(format!("the class {:?} has no labelled row", classes[class])));
+        return Err(Error::Input(format!(
+            "the class {:?} has no labelled row",
+            classes[class]
+        )));
     }
-    with_torch!(source::train(rows, labels, classes, settings, device.into(), progress))
+    with_torch!(source::train(
+        rows,
+        labels,
+        classes,
+        settings,
+        device.into(),
+        progress
+    ))
 }
 
 /// Adapts `model` to unlabelled `rows`, with its classifier frozen. `progress` gets the steps done and their total.
-pub fn adapt(
-    model: &Model,
+pub(crate) fn adapt(
+    model: &GlcModel,
     rows: &Matrix,
     settings: &AdaptSettings,
     device: Device,
     progress: &dyn Fn(usize, usize),
-) -> Result<Model> {
+) -> Result<GlcModel> {
     settings.check()?;
     model.check_rows(rows)?;
-    let least = settings.neighbours().max(settings.target_classes.unwrap_or(0)) + 1;
+    let least = settings
+        .neighbours()
+        .max(settings.target_classes.unwrap_or(0))
+        + 1;
     let count = rows.rows().min(settings.sample);
-    require(count >= least, || format!("adaptation needs at least {least} rows, not {count}; use `colabel predict`"))?;
-    with_torch!(adaptation::adapt(model, rows, settings, device.into(), progress))
+    require(count >= least, || {
+        format!("adaptation needs at least {least} rows, not {count}; use `colabel predict`")
+    })?;
+    with_torch!(adaptation::adapt(
+        model,
+        rows,
+        settings,
+        device.into(),
+        progress
+    ))
 }
 
 /// Returns CDA's probabilities, blended with those of a GLC model that is trained on the site's confident rows and
 /// the peer's class means and then adapted to the site's rows. Nothing here is sent to the peer.
-pub fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
-    let Aligned { rows, probabilities, given, peer_means, peer_classes } = *aligned;
+pub(crate) fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
+    let Aligned {
+        rows,
+        probabilities,
+        given,
+        peer_means,
+        peer_classes,
+    } = *aligned;
     let known = probabilities.cols().saturating_sub(1);
     require(known >= 1, || "GLC needs at least one known class".into())?;
     let least = AdaptSettings::default().neighbours() + 1;
-    require(rows.rows() >= least, || format!("GLC needs at least {least} rows, not {}", rows.rows()))?;
-    require(rows.cols() > 0 && probabilities.rows() == rows.rows() && given.len() == rows.rows(), || {
-        "each aligned row needs features, one row of probabilities and one flag".into()
+    require(rows.rows() >= least, || {
+        format!("GLC needs at least {least} rows, not {}", rows.rows())
     })?;
+    require(
+        rows.cols() > 0 && probabilities.rows() == rows.rows() && given.len() == rows.rows(),
+        || "each aligned row needs features, one row of probabilities and one flag".into(),
+    )?;
     let means_fit = peer_means.rows() == 0 || peer_means.cols() == rows.cols();
-    require(means_fit && peer_means.rows() == peer_classes.len() && peer_classes.iter().all(|&c| c < known), || {
-        "each of the peer's means needs the width of the aligned rows, and one known class".into()
-    })?;
+    require(
+        means_fit
+            && peer_means.rows() == peer_classes.len()
+            && peer_classes.iter().all(|&c| c < known),
+        || {
+            "each of the peer's means needs the width of the aligned rows, and one known class"
+                .into()
+        },
+    )?;
     check_finite(rows, "aligned features")?;
     check_finite(probabilities, "probabilities")?;
     check_finite(peer_means, "peer's means")?;
     with_torch!(refinement::refine(aligned, device.into()))
 }
 
-impl Model {
+impl GlcModel {
     /// Labels each of `rows` by itself, rejecting those of high entropy as unknown (Eq. 7 and 8).
-    pub fn predict(&self, rows: &Matrix, device: Device) -> Result<Prediction> {
+    pub(crate) fn predict(&self, rows: &Matrix, device: Device) -> Result<Prediction> {
         self.check_rows(rows)?;
         with_torch!(network::predict(self, rows, device.into()))
     }
 
     fn check_rows(&self, rows: &Matrix) -> Result<()> {
         require(rows.cols() == self.dimension, || {
-            format!("the model takes {} features a row, and the data has {}", self.dimension, rows.cols())
+            format!(
+                "the model takes {} features a row, and the data has {}",
+                self.dimension,
+                rows.cols()
+            )
         })?;
         check_finite(rows, "features")
     }
 }
 
 fn require(condition: bool, complaint: impl FnOnce() -> String) -> Result<()> {
-    if condition { Ok(()) } else { Err(Error::Input(complaint())) }
+    if condition {
+        Ok(())
+    } else {
+        Err(Error::Input(complaint()))
+    }
 }
 
 fn check_finite(matrix: &Matrix, what: &str) -> Result<()> {
-    let Some(at) = matrix.values().iter().position(|value| !value.is_finite()) else { return Ok(()) };
-    let (row, column) = (at / matrix.cols(), at % matrix.cols());
-    Err(Error::Input(format!("the {what} hold {} in row {row}, column {column}", matrix.values()[at])))
+    let Some(at) = matrix.values().iter().position(|value| !value.is_finite()) else {
+        return Ok(());
+    };
+    let row = at / matrix.cols();
+    let column = at % matrix.cols();
+    Err(Error::Input(format!(
+        "the {what} hold {} in row {row}, column {column}",
+        matrix.values()[at]
+    )))
 }

@@ -3,8 +3,9 @@
 use tch::{COptimizer, Device, Kind, Tensor};
 
 use super::Prediction;
-use super::model::{Model, PARTS, Scaling, WIDTH, layout};
+use super::model::{GlcModel, PARTS, WIDTH, layout};
 use super::tensor::{BLOCK_VALUES, Random, entropy, normal, unit};
+use crate::data::Transform;
 use crate::error::{Error, Result};
 use crate::math::Matrix;
 use crate::torch::{to_matrix, to_tensor};
@@ -14,22 +15,23 @@ const NORM_EPSILON: f64 = 1e-5;
 const MOMENTUM: f64 = 0.9;
 const WEIGHT_DECAY: f64 = 1e-3;
 
-/// Turns rows into the network's input.
-pub fn scale(rows: Tensor, scaling: &Scaling) -> Tensor {
-    match scaling {
-        Scaling::None => rows,
+/// Turns raw rows into the network's input.
+pub(crate) fn input(rows: Matrix, transform: Option<&Transform>, device: Device) -> Tensor {
+    let rows = match transform {
+        None => rows,
         // Values of about 1, so that batch norm's epsilon stays negligible at any width.
-        Scaling::RootUnit => unit(&(rows.sign() * rows.abs().sqrt_())) * (rows.size()[1] as f64).sqrt(),
-        Scaling::Standard { mean, deviation } => {
-            let [mean, deviation] = [mean, deviation].map(|values| Tensor::from_slice(values).to(rows.device()));
-            (rows - mean) / deviation
+        Some(unit_length @ Transform::Rows) => {
+            let length = (rows.cols() as f32).sqrt();
+            unit_length.scaled(rows).scaled(length)
         }
-    }
+        Some(columns) => columns.scaled(rows),
+    };
+    to_tensor(rows.values(), rows.cols(), device)
 }
 
 /// Which statistics batch norm uses.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Statistics {
+pub(crate) enum Norm {
     /// Those of the batch, which also move the stored ones.
     Batch,
     /// The stored ones, so that a row's result depends on no other row.
@@ -38,7 +40,7 @@ pub enum Statistics {
 
 /// A linear bottleneck with batch norm, then a weight-normalised linear classifier. The bottleneck has no bias, as
 /// batch norm would remove it.
-pub struct Network {
+pub(crate) struct Network {
     bottleneck: Tensor,
     scale: Tensor,
     shift: Tensor,
@@ -51,9 +53,16 @@ pub struct Network {
 
 impl Network {
     /// An untrained network, with Xavier's initial weights.
-    pub fn random(dimension: i64, classes: i64, device: Device, random: &mut Random) -> Self {
-        let (width, options) = (WIDTH as i64, (Kind::Float, device));
-        let mut xavier = |rows, cols| normal(rows, cols, device, random) * (2.0 / (rows + cols) as f64).sqrt();
+    pub(crate) fn random(
+        dimension: i64,
+        classes: i64,
+        device: Device,
+        random: &mut Random,
+    ) -> Self {
+        let width = WIDTH as i64;
+        let options = (Kind::Float, device);
+        let mut xavier =
+            |rows, cols| normal(rows, cols, device, random) * (2.0 / (rows + cols) as f64).sqrt();
         let direction = xavier(classes, width);
         Self {
             bottleneck: xavier(width, dimension),
@@ -68,62 +77,125 @@ impl Network {
     }
 
     /// Copies `model` to the device.
-    pub fn new(model: &Model, device: Device) -> Self {
+    pub(crate) fn new(model: &GlcModel, device: Device) -> Self {
         let layout = layout(model.dimension, model.classes.len());
-        let [bottleneck, scale, shift, mean, variance, direction, length, bias] = std::array::from_fn(|part| {
+        let [
+            bottleneck,
+            scale,
+            shift,
+            mean,
+            variance,
+            direction,
+            length,
+            bias,
+        ] = std::array::from_fn(|part| {
             let shape: Vec<_> = layout[part].1.iter().map(|&size| size as i64).collect();
-            Tensor::from_slice(&model.parts[part]).view(shape.as_slice()).to(device)
+            Tensor::from_slice(&model.parts[part])
+                .view(shape.as_slice())
+                .to(device)
         });
-        Self { bottleneck, scale, shift, mean, variance, direction, length, bias }
+        Self {
+            bottleneck,
+            scale,
+            shift,
+            mean,
+            variance,
+            direction,
+            length,
+            bias,
+        }
     }
 
     /// Copies the tensors back from the device, unless training has overflowed.
-    pub fn parts(&self) -> Result<[Vec<f32>; PARTS]> {
-        let Self { bottleneck, scale, shift, mean, variance, direction, length, bias } = self;
-        let parts = [bottleneck, scale, shift, mean, variance, direction, length, bias];
+    pub(crate) fn parts(&self) -> Result<[Vec<f32>; PARTS]> {
+        let Self {
+            bottleneck,
+            scale,
+            shift,
+            mean,
+            variance,
+            direction,
+            length,
+            bias,
+        } = self;
+        let parts = [
+            bottleneck, scale, shift, mean, variance, direction, length, bias,
+        ];
         let parts = parts.map(|part| to_matrix(part).values().to_vec());
         if parts.iter().flatten().all(|value| value.is_finite()) {
             return Ok(parts);
         }
-        Err(Error::Compute("training overflowed: scale the features down, or lower the learning rate".into()))
+        Err(Error::Compute(
+            "training overflowed: scale the features down, or lower the learning rate".into(),
+        ))
     }
 
     /// A copy whose batch norm subtracts the mean of `rows`.
-    pub fn centred_on(&self, rows: &Tensor) -> Self {
-        let Self { bottleneck, scale, shift, variance, direction, length, bias, .. } = self;
+    pub(crate) fn centred_on(&self, rows: &Tensor) -> Self {
+        let Self {
+            bottleneck,
+            scale,
+            shift,
+            variance,
+            direction,
+            length,
+            bias,
+            ..
+        } = self;
         let [bottleneck, scale, shift, variance, direction, length, bias] =
             [bottleneck, scale, shift, variance, direction, length, bias].map(Tensor::copy);
         let mean = bottleneck.mv(&rows.mean_dim(0, false, Kind::Float));
-        Self { bottleneck, scale, shift, mean, variance, direction, length, bias }
+        Self {
+            bottleneck,
+            scale,
+            shift,
+            mean,
+            variance,
+            direction,
+            length,
+            bias,
+        }
     }
 
     /// The number of known classes, `C_s`.
-    pub fn classes(&self) -> i64 {
+    pub(crate) fn classes(&self) -> i64 {
         self.bias.size()[0]
     }
 
     /// The trainable tensors of `g`.
-    pub fn feature_module(&self) -> [&Tensor; 3] {
+    pub(crate) fn feature_module(&self) -> [&Tensor; 3] {
         [&self.bottleneck, &self.scale, &self.shift]
     }
 
     /// The trainable tensors of `h`.
-    pub fn classifier(&self) -> [&Tensor; 3] {
+    pub(crate) fn classifier(&self) -> [&Tensor; 3] {
         [&self.direction, &self.length, &self.bias]
     }
 
     /// `g(x)`.
-    pub fn embed(&self, rows: &Tensor, statistics: Statistics) -> Tensor {
-        let [scale, shift, mean, variance] = [&self.scale, &self.shift, &self.mean, &self.variance].map(Some);
-        let training = statistics == Statistics::Batch;
+    pub(crate) fn embed(&self, rows: &Tensor, statistics: Norm) -> Tensor {
+        let [scale, shift, mean, variance] =
+            [&self.scale, &self.shift, &self.mean, &self.variance].map(Some);
+        let training = statistics == Norm::Batch;
         let narrow = rows.linear(&self.bottleneck, None::<Tensor>);
-        narrow.batch_norm(scale, shift, mean, variance, training, NORM_MOMENTUM, NORM_EPSILON, false)
+        narrow.batch_norm(
+            scale,
+            shift,
+            mean,
+            variance,
+            training,
+            NORM_MOMENTUM,
+            NORM_EPSILON,
+            false,
+        )
     }
 
     /// The logarithm of `h`'s class probabilities.
-    pub fn classify(&self, embedded: &Tensor) -> Tensor {
+    pub(crate) fn classify(&self, embedded: &Tensor) -> Tensor {
         let weight = unit(&self.direction) * self.length.unsqueeze(1);
-        embedded.linear(&weight, Some(&self.bias)).log_softmax(1, Kind::Float)
+        embedded
+            .linear(&weight, Some(&self.bias))
+            .log_softmax(1, Kind::Float)
     }
 }
 
@@ -131,7 +203,7 @@ impl Network {
 ///
 /// While it lives, libtorch uses one thread. A step is too small to share, and idle OpenMP threads spin, which on a
 /// busy machine costs several times the work.
-pub struct Descent {
+pub(crate) struct Descent {
     optimiser: COptimizer,
     rate: f64,
     step: usize,
@@ -141,26 +213,33 @@ pub struct Descent {
 
 impl Descent {
     /// Prepares `steps` steps on `tensors`. Every other tensor stays frozen.
-    pub fn new(tensors: &[&Tensor], rate: f64, steps: usize) -> Result<Self> {
+    pub(crate) fn new(tensors: &[&Tensor], rate: f64, steps: usize) -> Result<Self> {
         let mut optimiser = COptimizer::sgd(rate, MOMENTUM, 0.0, WEIGHT_DECAY, true)?;
         for tensor in tensors {
             optimiser.add_parameters(&tensor.set_requires_grad(true), 0)?;
         }
         let threads_before = tch::get_num_threads();
         tch::set_num_threads(1);
-        Ok(Self { optimiser, rate, step: 0, steps, threads_before })
+        Ok(Self {
+            optimiser,
+            rate,
+            step: 0,
+            steps,
+            threads_before,
+        })
     }
 
     /// The number of steps still to take.
-    pub fn remaining(&self) -> usize {
+    pub(crate) fn remaining(&self) -> usize {
         self.steps - self.step
     }
 
     /// Takes one step down `loss`.
-    pub fn step(&mut self, loss: &Tensor) -> Result<()> {
+    pub(crate) fn step(&mut self, loss: &Tensor) -> Result<()> {
         self.step += 1;
-        self.optimiser
-            .set_learning_rate(self.rate * (1.0 + 10.0 * self.step as f64 / self.steps as f64).powf(-0.75))?;
+        self.optimiser.set_learning_rate(
+            self.rate * (1.0 + 10.0 * self.step as f64 / self.steps as f64).powf(-0.75),
+        )?;
         self.optimiser.zero_grad()?;
         loss.f_backward()?;
         Ok(self.optimiser.step()?)
@@ -174,19 +253,28 @@ impl Drop for Descent {
 }
 
 /// Classifies `rows` a block at a time, and rejects by normalised entropy (Eq. 7 and 8).
-pub fn predict(model: &Model, rows: &Matrix, device: Device) -> Result<Prediction> {
+pub(crate) fn predict(model: &GlcModel, rows: &Matrix, device: Device) -> Result<Prediction> {
     let network = Network::new(model, device);
     let block_rows = (BLOCK_VALUES as usize / model.dimension.max(WIDTH)).max(1);
-    let (mut classes, mut confidence, mut values) = (Vec::new(), Vec::new(), Vec::new());
-    for block in rows.values().chunks(block_rows * model.dimension) {
-        let block = scale(to_tensor(block, model.dimension, device), &model.scaling);
-        let embedded = network.embed(&block, Statistics::Stored);
+    let mut classes = Vec::new();
+    let mut confidence = Vec::new();
+    let mut values = Vec::new();
+    for first in (0..rows.rows()).step_by(block_rows) {
+        let block = rows.select(first..rows.rows().min(first + block_rows));
+        let block = input(block, model.transform.as_ref(), device);
+        let embedded = network.embed(&block, Norm::Stored);
         let probabilities = network.classify(&embedded).exp();
         let (top, class) = probabilities.max_dim(1, false);
-        let summary = to_matrix(&Tensor::stack(&[entropy(&probabilities), top, class.to_kind(Kind::Float)], 1));
+        let summary = to_matrix(&Tensor::stack(
+            &[entropy(&probabilities), top, class.to_kind(Kind::Float)],
+            1,
+        ));
         for &[entropy, top, class] in summary.values().as_chunks().0 {
             if entropy.is_nan() {
-                return Err(Error::Input(format!("row {} has values too large for this model", classes.len())));
+                return Err(Error::Input(format!(
+                    "row {} has values too large for this model",
+                    classes.len()
+                )));
             }
             let known = f64::from(entropy) < model.omega;
             classes.push(known.then_some(class as usize));
@@ -194,5 +282,9 @@ pub fn predict(model: &Model, rows: &Matrix, device: Device) -> Result<Predictio
         }
         values.extend(to_matrix(&probabilities).values());
     }
-    Ok(Prediction { classes, confidence, probabilities: Matrix::new(rows.rows(), model.classes.len(), values) })
+    Ok(Prediction {
+        classes,
+        confidence,
+        probabilities: Matrix::new(rows.rows(), model.classes.len(), values),
+    })
 }

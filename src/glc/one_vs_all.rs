@@ -11,7 +11,7 @@ use super::tensor::{BLOCK_VALUES, Random, unit};
 const KMEANS_ROUNDS: usize = 10;
 
 /// The constants of the one-vs-all test.
-pub struct OneVsAll {
+pub(crate) struct OneVsAll {
     /// `C_t`, the estimated number of classes in the target.
     target_classes: i64,
     /// `ρ`, the least weight that suppression leaves a class.
@@ -19,7 +19,7 @@ pub struct OneVsAll {
 }
 
 /// The outcome of the test, each as `[row, class]`.
-pub struct Claims {
+pub(crate) struct Claims {
     /// The row's cosine to the class's positive prototype.
     similarity: Tensor,
     /// Whether the class claims the row (Eq. 3).
@@ -28,15 +28,25 @@ pub struct Claims {
 
 impl OneVsAll {
     /// Takes `C_t` from the settings, or estimates it once from the rows in `bank`.
-    pub fn new(bank: &MemoryBank, settings: &AdaptSettings, random: &mut Random) -> Self {
+    pub(crate) fn new(bank: &MemoryBank, settings: &AdaptSettings, random: &mut Random) -> Self {
         let estimate = || estimate_classes(&bank.embedded, bank.probabilities.size()[1], random);
-        let target_classes = settings.target_classes.map_or_else(estimate, |count| count as i64);
+        let target_classes = settings
+            .target_classes
+            .map_or_else(estimate, |count| count as i64);
         tracing::debug!("GLC takes the target to have {target_classes} classes");
-        Self { target_classes, rho: settings.rho }
+        Self {
+            target_classes,
+            rho: settings.rho,
+        }
     }
 
     /// Tests the unit-length `rows` against every class, given the model's `probabilities` for them.
-    pub fn test(&self, rows: &Tensor, probabilities: &Tensor, random: &mut Random) -> Claims {
+    pub(crate) fn test(
+        &self,
+        rows: &Tensor,
+        probabilities: &Tensor,
+        random: &mut Random,
+    ) -> Claims {
         let count = rows.size()[0];
         let by_class = probabilities.tr();
         let (scores, top) = by_class.topk((count / self.target_classes).max(1), 1, true, false);
@@ -45,23 +55,30 @@ impl OneVsAll {
         let similarity = unit(&positive.matmul(rows)).matmul(&rows.tr());
         let classes_at_once = (BLOCK_VALUES / (self.target_classes * count)).max(1);
         let nearest_negative: Vec<_> = ((positive.neg() + 1.0).split(classes_at_once, 0).iter())
-            .map(|negative| kmeans::cluster(rows, negative, self.target_classes, KMEANS_ROUNDS, random))
+            .map(|negative| {
+                kmeans::cluster(rows, negative, self.target_classes, KMEANS_ROUNDS, random)
+            })
             .map(|prototypes| prototypes.matmul(&rows.tr()).amax([1], false))
             .collect();
         let epsilon = scores.mean_dim(1, true, Kind::Float) * (1.0 - self.rho) + self.rho;
         let claimed = (epsilon * &similarity).ge_tensor(&Tensor::cat(&nearest_negative, 0));
-        Claims { similarity: similarity.tr(), claimed: claimed.tr() }
+        Claims {
+            similarity: similarity.tr(),
+            claimed: claimed.tr(),
+        }
     }
 }
 
 impl Claims {
     /// Whether each row is claimed by the class that `classes` gives for it.
-    pub fn confirm(&self, classes: &Tensor) -> Tensor {
-        self.claimed.gather(1, &classes.unsqueeze(1), false).squeeze_dim(1)
+    pub(crate) fn confirm(&self, classes: &Tensor) -> Tensor {
+        self.claimed
+            .gather(1, &classes.unsqueeze(1), false)
+            .squeeze_dim(1)
     }
 
     /// The paper's pseudo-labels: the most similar class if it claims the row, else the class count, for unknown.
-    pub fn labels(&self) -> Tensor {
+    pub(crate) fn labels(&self) -> Tensor {
         let nearest = self.similarity.argmax(1, false);
         nearest.where_scalarother(&self.confirm(&nearest), self.claimed.size()[1])
     }
@@ -78,11 +95,16 @@ mod tests {
     /// have a cosine of 0.9.
     fn labels(rho: f64) -> Vec<i64> {
         let mut random = Random::seed_from_u64(0);
-        let each = |values: &[f32], cols| Tensor::from_slice(values).view([3, cols]).repeat([10, 1]);
+        let each =
+            |values: &[f32], cols| Tensor::from_slice(values).view([3, cols]).repeat([10, 1]);
         let centres = each(&[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.9, 0.436], 3);
         let rows = unit(&(centres + normal(30, 3, tch::Device::Cpu, &mut random) * 0.001));
         let probabilities = each(&[0.99, 0.01, 0.4, 0.6, 0.5, 0.5], 2);
-        let claims = OneVsAll { target_classes: 3, rho }.test(&rows, &probabilities, &mut random);
+        let claims = OneVsAll {
+            target_classes: 3,
+            rho,
+        }
+        .test(&rows, &probabilities, &mut random);
         claims.labels().try_into().unwrap()
     }
 

@@ -20,18 +20,35 @@ const TRUSTED_COPIES: usize = 3;
 ///
 /// Unknown is one of the head's classes, and nothing is rejected by entropy: CDA has already shown which rows are
 /// unknown, and rejection would only add the doubtful rows of known classes to them.
-pub fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
+pub(crate) fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
     let width = aligned.probabilities.cols();
     let (rows, labels) = training_set(aligned);
-    require(rows.rows() >= 2, || "GLC has fewer than 2 confident rows to learn from".into())?;
+    require(rows.rows() >= 2, || {
+        "GLC has fewer than 2 confident rows to learn from".into()
+    })?;
     let classes: Vec<_> = (0..width).map(|class| class.to_string()).collect();
-    let head = source::train(&rows, &labels, &classes, &TrainSettings::default(), device, &|_, _| {})?;
-    let settings = AdaptSettings { omega: 1.0, sample: TRAINING_ROWS, ..AdaptSettings::default() };
+    let head = source::train(
+        &rows,
+        &labels,
+        &classes,
+        &TrainSettings::default(),
+        device,
+        &|_, _| {},
+    )?;
+    let settings = AdaptSettings {
+        omega: 1.0,
+        sample: TRAINING_ROWS,
+        ..AdaptSettings::default()
+    };
     let adapted = adaptation::adapt(&head, aligned.rows, &settings, device, &|_, _| {})?;
     let opinions = network::predict(&adapted, aligned.rows, device)?.probabilities;
 
     let mut values = aligned.probabilities.values().to_vec();
-    for (row, result) in values.chunks_exact_mut(width).enumerate().filter(|&(row, _)| !aligned.given[row]) {
+    for (row, result) in values
+        .chunks_exact_mut(width)
+        .enumerate()
+        .filter(|&(row, _)| !aligned.given[row])
+    {
         for (value, opinion) in result.iter_mut().zip(opinions.row(row)) {
             *value += BLEND * (opinion - *value);
         }
@@ -44,23 +61,50 @@ fn training_set(aligned: &Aligned) -> (Matrix, Vec<usize>) {
     let mut random = Random::seed_from_u64(0);
     let top = |row: usize| {
         let scores = aligned.probabilities.row(row).iter().copied().enumerate();
-        scores.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+        scores
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .unwrap_or_default()
     };
     let mut some = |given: bool| {
-        let rows: Vec<_> = (0..aligned.rows.rows()).filter(|&row| aligned.given[row] == given).collect();
-        sample(rows.len(), TRAINING_ROWS, &mut random).into_iter().map(|place| rows[place]).collect::<Vec<_>>()
+        let rows: Vec<_> = (0..aligned.rows.rows())
+            .filter(|&row| aligned.given[row] == given)
+            .collect();
+        sample(rows.len(), TRAINING_ROWS, &mut random)
+            .into_iter()
+            .map(|place| rows[place])
+            .collect::<Vec<_>>()
     };
-    let (given, guessed) = (some(true), some(false));
+    let given = some(true);
+    let guessed = some(false);
     let mut totals = vec![(0.0, 0.0); aligned.probabilities.cols()];
     for (class, confidence) in guessed.iter().map(|&row| top(row)) {
-        totals[class] = (totals[class].0 + f64::from(confidence), totals[class].1 + 1.0);
+        totals[class] = (
+            totals[class].0 + f64::from(confidence),
+            totals[class].1 + 1.0,
+        );
     }
-    let is_confident = |(class, confidence): (usize, f32)| f64::from(confidence) * totals[class].1 >= totals[class].0;
+    let is_confident = |(class, confidence): (usize, f32)| {
+        f64::from(confidence) * totals[class].1 >= totals[class].0
+    };
 
     let labelled = |row: usize| (aligned.rows.row(row), top(row).0);
-    let means = aligned.peer_classes.iter().enumerate().map(|(row, &class)| (aligned.peer_means.row(row), class));
+    let means = aligned
+        .peer_classes
+        .iter()
+        .enumerate()
+        .map(|(row, &class)| (aligned.peer_means.row(row), class));
     let trusted: Vec<_> = given.into_iter().map(labelled).chain(means).collect();
-    let confident = guessed.into_iter().filter(|&row| is_confident(top(row))).map(labelled);
-    let (rows, labels): (Vec<_>, Vec<_>) = trusted.repeat(TRUSTED_COPIES).into_iter().chain(confident).unzip();
-    (Matrix::new(rows.len(), aligned.rows.cols(), rows.concat()), labels)
+    let confident = guessed
+        .into_iter()
+        .filter(|&row| is_confident(top(row)))
+        .map(labelled);
+    let (rows, labels): (Vec<_>, Vec<_>) = trusted
+        .repeat(TRUSTED_COPIES)
+        .into_iter()
+        .chain(confident)
+        .unzip();
+    (
+        Matrix::new(rows.len(), aligned.rows.cols(), rows.concat()),
+        labels,
+    )
 }

@@ -16,7 +16,7 @@ const STEADY_EPOCHS: usize = 10;
 const STEADY_STEPS: RangeInclusive<usize> = 500..=20_000;
 
 /// A set of defaults. docs/glc.md gives the differences and their reasons.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Recipe {
     /// Made for frozen features: more training does not make it drift.
@@ -34,38 +34,31 @@ impl Recipe {
     /// The length of a run whose epochs have `batches` steps each.
     fn steps(self, epochs: Option<usize>, batches: usize) -> usize {
         let steady = (STEADY_EPOCHS * batches).clamp(*STEADY_STEPS.start(), *STEADY_STEPS.end());
-        epochs.map_or(self.pick(steady, PAPER_EPOCHS * batches), |epochs| epochs * batches)
+        epochs.map_or(self.pick(steady, PAPER_EPOCHS * batches), |epochs| {
+            epochs * batches
+        })
     }
 }
 
-/// How a source model is trained. Its flags differ from those of [`AdaptSettings`], so one command can take both.
-#[derive(Clone, Debug, PartialEq, clap::Args, Serialize, Deserialize)]
+/// How a source model is trained.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainSettings {
-    /// The defaults for training the source model
-    #[arg(id = "source_recipe", long = "source-recipe", value_name = "RECIPE", value_enum, default_value_t)]
+    /// The defaults for training the source model.
     pub recipe: Recipe,
-    /// Passes over the labelled rows [steady: 10, within 500 to 20,000 steps; paper: 50]
-    #[arg(id = "source_epochs", long = "source-epochs", value_name = "N")]
+    /// Passes over the labelled rows (steady: 10, within 500 to 20,000 steps; paper: 50).
     pub epochs: Option<usize>,
-    /// Rows in one step
-    #[arg(id = "source_batch_size", long = "source-batch-size", value_name = "N", default_value_t = BATCH_SIZE)]
+    /// Rows in one step.
     pub batch_size: usize,
-    /// The learning rate at the start
-    #[arg(id = "source_learning_rate", long = "source-learning-rate", value_name = "RATE")]
-    #[arg(default_value_t = Self::default().learning_rate)]
+    /// The learning rate at the start.
     pub learning_rate: f64,
-    /// The share of each label that is spread over all classes
-    #[arg(long, value_name = "SHARE", default_value_t = Self::default().label_smoothing)]
+    /// The share of each label that is spread over all classes.
     pub label_smoothing: f64,
-    /// The share of features hidden in each step [steady: columns / 256, at most 0.5; paper: 0]
-    #[arg(long, value_name = "SHARE")]
+    /// The share of features hidden in each step (steady: columns / 256, at most 0.5; paper: 0).
     pub dropout: Option<f64>,
-    /// The normalised entropy from which the source model calls a row unknown
-    #[arg(id = "source_omega", long = "source-omega", value_name = "OMEGA", default_value_t = OMEGA)]
+    /// The normalised entropy from which the source model calls a row unknown.
     pub omega: f64,
-    /// The seed of the initial weights and the batches
-    #[arg(id = "source_seed", long = "source-seed", value_name = "SEED", default_value_t)]
+    /// The seed of the initial weights and the batches.
     pub seed: u64,
 }
 
@@ -86,65 +79,59 @@ impl Default for TrainSettings {
 
 impl TrainSettings {
     /// Names the first setting that is out of range.
-    pub fn check(&self) -> Result<()> {
-        within("source-epochs", self.epochs, 1..=MOST_EPOCHS)?;
-        within("source-batch-size", Some(self.batch_size), 2..=65_536)?;
-        within("source-learning-rate", Some(self.learning_rate), 1e-9..=10.0)?;
-        within("label-smoothing", Some(self.label_smoothing), 0.0..=0.9)?;
+    pub(crate) fn check(&self) -> Result<()> {
+        within("source_epochs", self.epochs, 1..=MOST_EPOCHS)?;
+        within("source_batch_size", Some(self.batch_size), 2..=65_536)?;
+        within(
+            "source_learning_rate",
+            Some(self.learning_rate),
+            1e-9..=10.0,
+        )?;
+        within("label_smoothing", Some(self.label_smoothing), 0.0..=0.9)?;
         within("dropout", self.dropout, 0.0..=0.9)?;
-        within("source-omega", Some(self.omega), 0.0..=1.0)
+        within("source_omega", Some(self.omega), 0.0..=1.0)
     }
 
     /// The number of steps of training on `rows` rows.
-    pub fn steps(&self, rows: usize) -> usize {
-        self.recipe.steps(self.epochs, (rows / self.batch_size.max(1)).max(1))
+    pub(crate) fn steps(&self, rows: usize) -> usize {
+        self.recipe
+            .steps(self.epochs, (rows / self.batch_size.max(1)).max(1))
     }
 
     /// The dropout rate for rows of `dimension` features. Narrow rows have few to spare.
-    pub fn dropout(&self, dimension: usize) -> f64 {
-        self.dropout.unwrap_or(self.recipe.pick((dimension as f64 / 256.0).min(0.5), 0.0))
+    pub(crate) fn dropout(&self, dimension: usize) -> f64 {
+        self.dropout
+            .unwrap_or(self.recipe.pick((dimension as f64 / 256.0).min(0.5), 0.0))
     }
 }
 
 /// How a model is adapted to unlabelled rows. The paper's ablation (Table 6) is `eta` or `local_weight` at 0.
-#[derive(Clone, Debug, PartialEq, clap::Args, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AdaptSettings {
-    /// The method and defaults for adaptation
-    #[arg(long, value_enum, default_value_t)]
+    /// The method and defaults for adaptation.
     pub recipe: Recipe,
-    /// Passes over the rows [steady: 10, within 500 to 20,000 steps; paper: 50]
-    #[arg(long, value_name = "N")]
+    /// Passes over the rows (steady: 10, within 500 to 20,000 steps; paper: 50).
     pub epochs: Option<usize>,
-    /// Rows in one step
-    #[arg(long, value_name = "N", default_value_t = BATCH_SIZE)]
+    /// Rows in one step.
     pub batch_size: usize,
-    /// The learning rate at the start [steady: 0.01; paper: 0.001]
-    #[arg(long, value_name = "RATE")]
+    /// The learning rate at the start (steady: 0.01; paper: 0.001).
     pub learning_rate: Option<f64>,
-    /// The weight of the global clustering loss; 0 leaves it out [steady: 1; paper: 0.3]
-    #[arg(long)]
+    /// The weight of the global clustering loss; 0 leaves it out (steady: 1; paper: 0.3).
     pub eta: Option<f64>,
-    /// The weight of the local consensus loss; 0 leaves it out
-    #[arg(long, value_name = "WEIGHT", default_value_t = Self::default().local_weight)]
+    /// The weight of the local consensus loss; 0 leaves it out.
     pub local_weight: f64,
-    /// The least weight that source-private suppression leaves a class; 1 turns it off
-    #[arg(long, default_value_t = Self::default().rho)]
+    /// The least weight that source-private suppression leaves a class; 1 turns it off.
     pub rho: f64,
-    /// The neighbours in a row's local consensus [steady: 6; paper: 4]
-    #[arg(long, value_name = "N")]
+    /// The neighbours in a row's local consensus (steady: 6; paper: 4).
     pub neighbours: Option<usize>,
-    /// The normalised entropy from which a row is unknown
-    #[arg(long, default_value_t = OMEGA)]
+    /// The normalised entropy from which a row is unknown.
     pub omega: f64,
-    /// The number of classes in these rows, unknown ones included [default: estimated by silhouette]
-    #[arg(long, value_name = "N")]
+    /// The number of classes in these rows, unknown ones included (default: estimated by silhouette).
     pub target_classes: Option<usize>,
-    /// Adapt on a random sample of at most this many rows; every row is still labelled
-    #[arg(long, value_name = "N", default_value_t = Self::default().sample)]
+    /// Adapt on a random sample of at most this many rows; every row is still labelled.
     pub sample: usize,
-    /// The seed of the clustering and the batches
-    #[arg(id = "adapt_seed", long = "adapt-seed", value_name = "SEED", default_value_t)]
+    /// The seed of the clustering and the batches.
     pub seed: u64,
 }
 
@@ -169,49 +156,60 @@ impl Default for AdaptSettings {
 
 impl AdaptSettings {
     /// Names the first setting that is out of range.
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         within("epochs", self.epochs, 1..=MOST_EPOCHS)?;
-        within("batch-size", Some(self.batch_size), 2..=65_536)?;
-        within("learning-rate", self.learning_rate, 1e-9..=10.0)?;
+        within("batch_size", Some(self.batch_size), 2..=65_536)?;
+        within("learning_rate", self.learning_rate, 1e-9..=10.0)?;
         within("eta", self.eta, 0.0..=100.0)?;
-        within("local-weight", Some(self.local_weight), 0.0..=100.0)?;
+        within("local_weight", Some(self.local_weight), 0.0..=100.0)?;
         within("rho", Some(self.rho), 0.0..=1.0)?;
         within("neighbours", self.neighbours, 1..=100)?;
         within("omega", Some(self.omega), 0.0..=1.0)?;
-        within("target-classes", self.target_classes, 1..=10_000)?;
+        within("target_classes", self.target_classes, 1..=10_000)?;
         within("sample", Some(self.sample), 100..=100_000_000)?;
         if self.eta() == 0.0 && self.local_weight == 0.0 {
-            return Err(Error::Input("--eta and --local-weight are both 0, which leaves nothing to learn from".into()));
+            return Err(Error::Input(
+                "`eta` and `local_weight` are both 0, which leaves nothing to learn from".into(),
+            ));
         }
         Ok(())
     }
 
     /// The number of steps of adaptation to `rows` rows.
-    pub fn steps(&self, rows: usize) -> usize {
-        self.recipe.steps(self.epochs, (rows.min(self.sample) / self.batch_size.max(1)).max(1))
+    pub(crate) fn steps(&self, rows: usize) -> usize {
+        self.recipe.steps(
+            self.epochs,
+            (rows.min(self.sample) / self.batch_size.max(1)).max(1),
+        )
     }
 
     /// The learning rate at the start.
-    pub fn learning_rate(&self) -> f64 {
+    pub(crate) fn learning_rate(&self) -> f64 {
         self.learning_rate.unwrap_or(self.recipe.pick(1e-2, 1e-3))
     }
 
     /// `η` of Eq. 6.
-    pub fn eta(&self) -> f64 {
+    pub(crate) fn eta(&self) -> f64 {
         self.eta.unwrap_or(self.recipe.pick(1.0, 0.3))
     }
 
     /// `|L|` of Eq. 5.
-    pub fn neighbours(&self) -> usize {
+    pub(crate) fn neighbours(&self) -> usize {
         self.neighbours.unwrap_or(self.recipe.pick(6, 4))
     }
 }
 
-fn within<T: PartialOrd + Display>(flag: &str, value: Option<T>, range: RangeInclusive<T>) -> Result<()> {
+fn within<T: PartialOrd + Display>(
+    name: &str,
+    value: Option<T>,
+    range: RangeInclusive<T>,
+) -> Result<()> {
     match value {
-        Some(value) if !range.contains(&value) => {
-            Err(Error::Input(format!("--{flag} is {value}, and must be from {} to {}", range.start(), range.end())))
-        }
+        Some(value) if !range.contains(&value) => Err(Error::Input(format!(
+            "`{name}` is {value}, and must be from {} to {}",
+            range.start(),
+            range.end()
+        ))),
         _ => Ok(()),
     }
 }

@@ -13,30 +13,59 @@ const BLOCK_ROWS: i64 = 256;
 const KMEANS_ROUNDS: usize = 15;
 
 /// The candidate count whose clustering of the unit-length `rows` has the highest mean silhouette.
-pub fn estimate_classes(rows: &Tensor, source_classes: i64, random: &mut Random) -> i64 {
-    let chosen = sample(rows.size()[0] as usize, ROWS_PER_CLASS * source_classes as usize, random);
+pub(crate) fn estimate_classes(rows: &Tensor, source_classes: i64, random: &mut Random) -> i64 {
+    let chosen = sample(
+        rows.size()[0] as usize,
+        ROWS_PER_CLASS * source_classes as usize,
+        random,
+    );
     let rows = rows.index_select(0, &index(&chosen, rows.device()));
     let everyone = Tensor::ones([1, chosen.len() as i64], (Kind::Float, rows.device()));
     let scored = MULTIPLES.map(|multiple| {
-        let k = ((multiple * source_classes as f64).round() as i64).min(chosen.len() as i64).max(2);
+        let k = ((multiple * source_classes as f64).round() as i64)
+            .min(chosen.len() as i64)
+            .max(2);
         let centres = kmeans::cluster(&rows, &everyone, k, KMEANS_ROUNDS, random).get(0);
-        (k, silhouette(&rows, &rows.matmul(&centres.tr()).argmax(1, false), k))
+        (
+            k,
+            silhouette(&rows, &rows.matmul(&centres.tr()).argmax(1, false), k),
+        )
     });
-    scored.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(source_classes, |(k, _)| k)
+    scored
+        .into_iter()
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map_or(source_classes, |(k, _)| k)
 }
 
 /// The mean of Eq. 4 over the unit-length `rows`. A row alone in its cluster, or in the only one, counts as 0.
 fn silhouette(rows: &Tensor, clusters: &Tensor, k: i64) -> f64 {
     let members = clusters.one_hot(k).to_kind(Kind::Float);
     let sizes = members.sum_dim_intlist(0, false, Kind::Float);
-    let sum_distances = |block: &Tensor| (block.matmul(&rows.tr()) * -2.0 + 2.0).relu_().sqrt_().matmul(&members);
-    let sums = Tensor::cat(&rows.split(BLOCK_ROWS, 0).iter().map(sum_distances).collect::<Vec<_>>(), 0);
+    let sum_distances = |block: &Tensor| {
+        (block.matmul(&rows.tr()) * -2.0 + 2.0)
+            .relu_()
+            .sqrt_()
+            .matmul(&members)
+    };
+    let sums = Tensor::cat(
+        &rows
+            .split(BLOCK_ROWS, 0)
+            .iter()
+            .map(sum_distances)
+            .collect::<Vec<_>>(),
+        0,
+    );
     let mates = sizes.index_select(0, clusters) - 1.0;
     let cohesion = (&sums * &members).sum_dim_intlist(1, false, Kind::Float) / &mates;
     let own_or_empty = members.gt(0.0).logical_or(&sizes.eq(0.0));
-    let separation = (sums / sizes).masked_fill(&own_or_empty, f64::INFINITY).amin([1], false);
+    let separation = (sums / sizes)
+        .masked_fill(&own_or_empty, f64::INFINITY)
+        .amin([1], false);
     let values = (&separation - &cohesion) / separation.maximum(&cohesion);
-    values.nan_to_num(0.0, 0.0, 0.0).mean(Kind::Float).double_value(&[])
+    values
+        .nan_to_num(0.0, 0.0, 0.0)
+        .mean(Kind::Float)
+        .double_value(&[])
 }
 
 #[cfg(test)]
@@ -51,12 +80,15 @@ mod tests {
         // Two pairs of right-angled unit vectors. Each row is √2 from its mate, and √2 and 2 from the other pair.
         let rows = Tensor::from_slice(&[1.0f32, 0.0, 0.0, 1.0, -1.0, 0.0, 0.0, -1.0]).view([4, 2]);
         let expected = 1.0 - 2f64.sqrt() / (1.0 + 0.5f64.sqrt());
-        assert!((silhouette(&rows, &Tensor::from_slice(&[0i64, 0, 1, 1]), 3) - expected).abs() < 1e-6);
+        assert!(
+            (silhouette(&rows, &Tensor::from_slice(&[0i64, 0, 1, 1]), 3) - expected).abs() < 1e-6
+        );
     }
 
     #[test]
     fn finds_fewer_or_more_classes_than_the_source_had() {
-        let (mut random, cpu) = (Random::seed_from_u64(0), tch::Device::Cpu);
+        let mut random = Random::seed_from_u64(0);
+        let cpu = tch::Device::Cpu;
         for groups in [3, 6, 12] {
             let centres = normal(groups, 64, cpu, &mut random).repeat([20, 1]);
             let rows = unit(&(centres + normal(20 * groups, 64, cpu, &mut random) * 0.05));

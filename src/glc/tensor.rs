@@ -5,76 +5,82 @@ use rand::{Rng, RngCore};
 use rand_distr::StandardNormal;
 use tch::{Device, Kind, Tensor};
 
-use crate::math::Matrix;
 use crate::torch::to_tensor;
 
 /// Every draw is made on the host, so that a seed means the same on each device and in each thread.
-pub type Random = rand_chacha::ChaCha8Rng;
+pub(crate) type Random = rand_chacha::ChaCha8Rng;
 
 /// The most values in a temporary tensor. Work over pairs of rows goes in blocks of this size.
-pub const BLOCK_VALUES: i64 = 1 << 22;
+pub(crate) const BLOCK_VALUES: i64 = 1 << 22;
 
 /// Scales each vector along the last axis to length 1. A zero vector stays zero.
-pub fn unit(x: &Tensor) -> Tensor {
+pub(crate) fn unit(x: &Tensor) -> Tensor {
     x / x.norm_scalaropt_dim(2, [-1], true).clamp_min(1e-12)
 }
 
 /// Each row's Shannon entropy over its greatest possible value (Eq. 7).
-pub fn entropy(probabilities: &Tensor) -> Tensor {
+pub(crate) fn entropy(probabilities: &Tensor) -> Tensor {
     let classes = probabilities.size()[1] as f64;
-    probabilities.xlogy(probabilities).sum_dim_intlist(1, false, Kind::Float) / -classes.ln()
+    probabilities
+        .xlogy(probabilities)
+        .sum_dim_intlist(1, false, Kind::Float)
+        / -classes.ln()
 }
 
 /// One row of class probabilities for each label: one-hot, or uniform for the label `classes`, which is unknown.
-pub fn targets(labels: &Tensor, classes: i64) -> Tensor {
+pub(crate) fn targets(labels: &Tensor, classes: i64) -> Tensor {
     let options = (Kind::Float, labels.device());
     let uniform = Tensor::full([1, classes], 1.0 / classes as f64, options);
     Tensor::cat(&[Tensor::eye(classes, options), uniform], 0).index_select(0, labels)
 }
 
 /// The mean over rows of the cross-entropy between `targets` and `log_probabilities`.
-pub fn cross_entropy(targets: &Tensor, log_probabilities: &Tensor) -> Tensor {
+pub(crate) fn cross_entropy(targets: &Tensor, log_probabilities: &Tensor) -> Tensor {
     (targets * log_probabilities).sum(Kind::Float) / -targets.size()[0] as f64
 }
 
 /// A matrix of independent standard normal draws.
-pub fn normal(rows: i64, cols: i64, device: Device, random: &mut Random) -> Tensor {
-    let values: Vec<f32> = (0..rows * cols).map(|_| random.sample(StandardNormal)).collect();
+pub(crate) fn normal(rows: i64, cols: i64, device: Device, random: &mut Random) -> Tensor {
+    let values: Vec<f32> = (0..rows * cols)
+        .map(|_| random.sample(StandardNormal))
+        .collect();
     to_tensor(&values, cols as usize, device)
 }
 
 /// Zeroes each value with probability `rate`, to the nearest 1/256 below, and scales the rest to keep the mean.
-pub fn dropout(x: Tensor, rate: f64, random: &mut Random) -> Tensor {
+pub(crate) fn dropout(x: Tensor, rate: f64, random: &mut Random) -> Tensor {
     let cut = (rate * 256.0).floor();
     if cut == 0.0 {
         return x;
     }
     let mut draws = vec![0u8; x.numel()];
     random.fill_bytes(&mut draws);
-    let kept = Tensor::from_slice(&draws).to(x.device()).view_as(&x).to_kind(Kind::Float).ge_(cut);
+    let kept = Tensor::from_slice(&draws)
+        .to(x.device())
+        .view_as(&x)
+        .to_kind(Kind::Float)
+        .ge_(cut);
     kept * x * (256.0 / (256.0 - cut))
 }
 
 /// Row numbers as an index on the device.
-pub fn index(rows: &[usize], device: Device) -> Tensor {
+pub(crate) fn index(rows: &[usize], device: Device) -> Tensor {
     Tensor::from_slice(&rows.iter().map(|&row| row as i64).collect::<Vec<_>>()).to(device)
 }
 
-/// The chosen rows of `matrix`, on the device.
-pub fn gather(matrix: &Matrix, rows: &[usize], device: Device) -> Tensor {
-    to_tensor(&rows.iter().map(|&row| matrix.row(row)).collect::<Vec<_>>().concat(), matrix.cols(), device)
-}
-
 /// At most `most` of the numbers below `count`, drawn without replacement, in rising order.
-pub fn sample(count: usize, most: usize, random: &mut Random) -> Vec<usize> {
+pub(crate) fn sample(count: usize, most: usize, random: &mut Random) -> Vec<usize> {
     let mut chosen = rand::seq::index::sample(random, count, most.min(count)).into_vec();
     chosen.sort_unstable();
     chosen
 }
 
 /// One shuffled pass over `count` rows. A short last batch is left out, as batch norm is unsteady on it.
-pub fn batches(count: usize, size: usize, random: &mut Random) -> Vec<Vec<usize>> {
+pub(crate) fn batches(count: usize, size: usize, random: &mut Random) -> Vec<Vec<usize>> {
     let mut order: Vec<_> = (0..count).collect();
     order.shuffle(random);
-    order.chunks_exact(size.min(count)).map(<[usize]>::to_vec).collect()
+    order
+        .chunks_exact(size.min(count))
+        .map(<[usize]>::to_vec)
+        .collect()
 }

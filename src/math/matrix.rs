@@ -33,7 +33,8 @@ impl TryFrom<Unchecked> for Matrix {
 
     fn try_from(Unchecked { rows, cols, values }: Unchecked) -> Result<Self, Self::Error> {
         let fits = rows.checked_mul(cols) == Some(values.len());
-        fits.then_some(Self { rows, cols, values }).ok_or("a matrix does not have its stated shape")
+        fits.then_some(Self { rows, cols, values })
+            .ok_or("a matrix does not have its stated shape")
     }
 }
 
@@ -60,7 +61,7 @@ impl Matrix {
     }
 
     /// The identity.
-    pub fn identity(size: usize) -> Self {
+    pub(crate) fn identity(size: usize) -> Self {
         Self::from_fn(size, size, |i, j| f32::from(i == j))
     }
 
@@ -138,13 +139,8 @@ impl Matrix {
         Self::from_rows(self.cols, indices.into_iter().map(|i| self.row(i)))
     }
 
-    /// The transpose.
-    pub fn transposed(&self) -> Self {
-        Self::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
-    }
-
     /// `self * other`.
-    pub fn times(&self, other: &Self) -> Self {
+    pub(crate) fn times(&self, other: &Self) -> Self {
         product(self.view(), other.view())
     }
 
@@ -154,13 +150,17 @@ impl Matrix {
     }
 
     /// `selfᵀ * other`: for each column of `self`, the rows of `other` summed with those weights.
-    pub fn weighted_sums(&self, other: &Self) -> Self {
+    pub(crate) fn weighted_sums(&self, other: &Self) -> Self {
         product(self.view().transpose(), other.view())
     }
 
     /// Adds `factor * other`.
     pub fn add_scaled(&mut self, factor: f32, other: &Self) {
-        assert_eq!((self.rows, self.cols), (other.rows, other.cols), "matrices of one shape");
+        assert_eq!(
+            (self.rows, self.cols),
+            (other.rows, other.cols),
+            "matrices of one shape"
+        );
         vector::add_scaled(&mut self.values, factor, &other.values);
     }
 
@@ -171,13 +171,13 @@ impl Matrix {
     }
 
     /// Scales each row to unit length.
-    pub fn normalised(mut self) -> Self {
+    pub(crate) fn normalised(mut self) -> Self {
         self.iter_mut().for_each(vector::normalise);
         self
     }
 
     /// Subtracts `centre` from each row, and scales the rest to unit length.
-    pub fn directions_from(mut self, centre: &[f32]) -> Self {
+    pub(crate) fn directions_from(mut self, centre: &[f32]) -> Self {
         for row in self.iter_mut() {
             vector::add_scaled(row, -1.0, centre);
             vector::normalise(row);
@@ -186,8 +186,9 @@ impl Matrix {
     }
 
     /// The mean of the rows at `indices`, or zeros if there are none.
-    pub fn mean_of(&self, indices: impl IntoIterator<Item = usize>) -> Vec<f32> {
-        let (mut sum, mut count) = (vec![0.0; self.cols], 0);
+    pub(crate) fn mean_of(&self, indices: impl IntoIterator<Item = usize>) -> Vec<f32> {
+        let mut sum = vec![0.0; self.cols];
+        let mut count = 0;
         for i in indices {
             vector::add_scaled(&mut sum, 1.0, self.row(i));
             count += 1;
@@ -197,7 +198,7 @@ impl Matrix {
     }
 
     /// The mean row.
-    pub fn mean(&self) -> Vec<f32> {
+    pub(crate) fn mean(&self) -> Vec<f32> {
         self.mean_of(0..self.rows)
     }
 
@@ -224,13 +225,24 @@ pub(super) fn product(left: MatRef<f32>, right: MatRef<f32>) -> Matrix {
     let cols = right.ncols();
     let mut result = Matrix::zeros(left.nrows(), cols);
     if left.ncols() > 0 && cols > 0 {
-        result.values.par_chunks_mut(BLOCK * cols).enumerate().for_each(|(block, values)| {
-            let rows = values.len() / cols;
-            // faer's kernels write columns, so the transposed product fills rows without a copy.
-            let target = MatMut::from_column_major_slice_mut(values, cols, rows);
-            let left = left.subrows(block * BLOCK, rows);
-            matmul(target, Accum::Replace, right.transpose(), left.transpose(), 1.0, Par::Seq);
-        });
+        result
+            .values
+            .par_chunks_mut(BLOCK * cols)
+            .enumerate()
+            .for_each(|(block, values)| {
+                let rows = values.len() / cols;
+                // faer's kernels write columns, so the transposed product fills rows without a copy.
+                let target = MatMut::from_column_major_slice_mut(values, cols, rows);
+                let left = left.subrows(block * BLOCK, rows);
+                matmul(
+                    target,
+                    Accum::Replace,
+                    right.transpose(),
+                    left.transpose(),
+                    1.0,
+                    Par::Seq,
+                );
+            });
     }
     result
 }
@@ -240,11 +252,22 @@ mod tests {
     use super::*;
     use crate::math::rng;
 
+    impl Matrix {
+        fn transposed(&self) -> Self {
+            Self::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
+        }
+    }
+
     #[test]
     fn the_three_products_agree_with_sums_across_a_block_boundary() {
-        let (a, b) = (Matrix::gaussian(BLOCK + 3, 7, &mut rng(1)), Matrix::gaussian(5, 7, &mut rng(2)));
+        let a = Matrix::gaussian(BLOCK + 3, 7, &mut rng(1));
+        let b = Matrix::gaussian(5, 7, &mut rng(2));
         let expected = Matrix::from_fn(a.rows(), 5, |i, j| vector::dot(a.row(i), b.row(j)));
-        for product in [a.dots(&b), a.times(&b.transposed()), a.transposed().weighted_sums(&b.transposed())] {
+        for product in [
+            a.dots(&b),
+            a.times(&b.transposed()),
+            a.transposed().weighted_sums(&b.transposed()),
+        ] {
             assert!(vector::squared_distance(product.values(), expected.values()) < 1e-6);
         }
     }

@@ -5,11 +5,13 @@
 mod graph;
 mod matrix;
 mod spectral;
-pub mod vector;
+pub(crate) mod vector;
 
-pub use graph::{Neighbour, Neighbours, Walk};
+pub(crate) use graph::{Neighbour, Neighbours, Walk};
 pub use matrix::Matrix;
-pub use spectral::{Eigen, Subspace, orthonormal_rows, solve_positive};
+#[cfg(test)]
+pub(crate) use spectral::orthonormal_rows;
+pub(crate) use spectral::{Eigen, Subspace, solve_positive};
 
 use rand::SeedableRng;
 

@@ -8,7 +8,7 @@ use super::{Matrix, rng, vector};
 use crate::{Error, Result};
 
 /// The eigenvalues of a symmetric matrix, largest first, with one eigenvector in each row.
-pub struct Eigen {
+pub(crate) struct Eigen {
     /// The eigenvalues.
     pub values: Vec<f32>,
     /// The eigenvectors.
@@ -17,10 +17,13 @@ pub struct Eigen {
 
 impl Eigen {
     /// Decomposes a symmetric matrix.
-    pub fn of(symmetric: &Matrix) -> Result<Self> {
+    pub(crate) fn of(symmetric: &Matrix) -> Result<Self> {
         let size = symmetric.rows();
         if size == 0 {
-            return Ok(Self { values: Vec::new(), vectors: Matrix::default() });
+            return Ok(Self {
+                values: Vec::new(),
+                vectors: Matrix::default(),
+            });
         }
         let solved = faer::Mat::from_fn(size, size, |i, j| f64::from(symmetric[(i, j)]))
             .self_adjoint_eigen(Side::Lower)
@@ -34,24 +37,31 @@ impl Eigen {
     /// How many eigenvalues rounding has not swamped.
     fn rank(&self) -> usize {
         let floor = (1e-6 * vector::max(&self.values)).max(1e-12);
-        self.values.iter().take_while(|&&value| value > floor).count()
+        self.values
+            .iter()
+            .take_while(|&&value| value > floor)
+            .count()
     }
 
     /// The eigenvectors that rounding has not swamped, each multiplied by `factor` of its eigenvalue.
-    pub fn scaled_vectors(&self, factor: impl Fn(f32) -> f32) -> Matrix {
-        Matrix::from_fn(self.rank(), self.vectors.cols(), |i, j| self.vectors[(i, j)] * factor(self.values[i]))
+    pub(crate) fn scaled_vectors(&self, factor: impl Fn(f32) -> f32) -> Matrix {
+        Matrix::from_fn(self.rank(), self.vectors.cols(), |i, j| {
+            self.vectors[(i, j)] * factor(self.values[i])
+        })
     }
 }
 
 /// Orthonormal rows that span the same space as `rows`.
-pub fn orthonormal_rows(rows: &Matrix) -> Result<Matrix> {
+pub(crate) fn orthonormal_rows(rows: &Matrix) -> Result<Matrix> {
     let rows = rows.clone().normalised();
-    Ok(Eigen::of(&rows.dots(&rows))?.scaled_vectors(|value| value.powf(-0.5)).times(&rows))
+    Ok(Eigen::of(&rows.dots(&rows))?
+        .scaled_vectors(|value| value.powf(-0.5))
+        .times(&rows))
 }
 
 /// The directions in which points spread most about the origin.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Subspace {
+pub(crate) struct Subspace {
     /// Orthonormal rows, widest first.
     pub axes: Matrix,
     /// The points' mean square along each axis.
@@ -68,17 +78,26 @@ impl Subspace {
     /// At most `rank` principal axes of `points`, and the points' coordinates on them.
     ///
     /// Wide data goes through a randomised range finder, which costs a few products with `points`.
-    pub fn fit(points: &Matrix, rank: usize) -> Result<(Self, Matrix)> {
+    pub(crate) fn fit(points: &Matrix, rank: usize) -> Result<(Self, Matrix)> {
         let widest = |points: &Matrix| -> Result<(Matrix, Vec<f32>)> {
-            let eigen = Eigen::of(&points.weighted_sums(points).scaled(1.0 / points.rows() as f32))?;
+            let eigen = Eigen::of(
+                &points
+                    .weighted_sums(points)
+                    .scaled(1.0 / points.rows() as f32),
+            )?;
             // Points that do not vary at all still get one axis.
             let kept = eigen.rank().clamp(1, rank);
             Ok((eigen.vectors.select(0..kept), eigen.values[..kept].to_vec()))
         };
         let mut span = Matrix::default();
         if points.cols() > 2 * rank {
-            let mixed = Matrix::gaussian(points.rows(), rank.min(points.rows()), &mut rng(0)).weighted_sums(points);
-            span = orthonormal_rows(&points.dots(&orthonormal_rows(&mixed)?).weighted_sums(points))?;
+            let mixed = Matrix::gaussian(points.rows(), rank.min(points.rows()), &mut rng(0))
+                .weighted_sums(points);
+            span = orthonormal_rows(
+                &points
+                    .dots(&orthonormal_rows(&mixed)?)
+                    .weighted_sums(points),
+            )?;
         }
         if span.rows() == 0 {
             let (axes, variances) = widest(points)?;
@@ -87,16 +106,22 @@ impl Subspace {
         }
         let in_span = points.dots(&span);
         let (turn, variances) = widest(&in_span)?;
-        Ok((Self { axes: turn.times(&span), variances }, in_span.dots(&turn)))
+        Ok((
+            Self {
+                axes: turn.times(&span),
+                variances,
+            },
+            in_span.dots(&turn),
+        ))
     }
 
     /// The number of axes.
-    pub fn rank(&self) -> usize {
+    pub(crate) fn rank(&self) -> usize {
         self.axes.rows()
     }
 
     /// The coordinates of `points` on the axes.
-    pub fn coordinates(&self, points: &Matrix) -> Matrix {
+    pub(crate) fn coordinates(&self, points: &Matrix) -> Matrix {
         points.dots(&self.axes)
     }
 
@@ -115,28 +140,36 @@ impl Subspace {
     }
 
     /// The map of balanced points that matches `map` of coordinates.
-    pub fn rebalanced(&self, map: &Matrix) -> Matrix {
+    pub(crate) fn rebalanced(&self, map: &Matrix) -> Matrix {
         let weights = self.weights();
-        Matrix::from_fn(map.rows(), map.cols(), |i, j| map[(i, j)] * weights[j] / weights[i])
+        Matrix::from_fn(map.rows(), map.cols(), |i, j| {
+            map[(i, j)] * weights[j] / weights[i]
+        })
     }
 
     /// Partly whitens `coordinates`, and scales each row to unit length.
-    pub fn balanced(&self, mut coordinates: Matrix) -> Matrix {
+    pub(crate) fn balanced(&self, mut coordinates: Matrix) -> Matrix {
         let weights = self.weights();
-        coordinates
-            .iter_mut()
-            .for_each(|row| row.iter_mut().zip(&weights).for_each(|(value, weight)| *value *= weight));
+        coordinates.iter_mut().for_each(|row| {
+            row.iter_mut()
+                .zip(&weights)
+                .for_each(|(value, weight)| *value *= weight)
+        });
         coordinates.normalised()
     }
 }
 
 /// Solves `(matrix + ridge * I) x = right` for a positive semi-definite `matrix`.
-pub fn solve_positive(matrix: &Matrix, ridge: f32, right: &Matrix) -> Result<Matrix> {
+pub(crate) fn solve_positive(matrix: &Matrix, ridge: f32, right: &Matrix) -> Result<Matrix> {
     let wide = |m: &Matrix| DMatrix::from_fn(m.rows(), m.cols(), |i, j| f64::from(m[(i, j)]));
     let system = wide(matrix) + DMatrix::identity(matrix.rows(), matrix.rows()) * f64::from(ridge);
-    let factor = system.cholesky().ok_or_else(|| Error::Compute("a linear system is singular".into()))?;
+    let factor = system
+        .cholesky()
+        .ok_or_else(|| Error::Compute("a linear system is singular".into()))?;
     let solution = factor.solve(&wide(right));
-    Ok(Matrix::from_fn(right.rows(), right.cols(), |i, j| solution[(i, j)] as f32))
+    Ok(Matrix::from_fn(right.rows(), right.cols(), |i, j| {
+        solution[(i, j)] as f32
+    }))
 }
 
 #[cfg(test)]
@@ -150,7 +183,12 @@ mod tests {
         points.add_scaled(0.01, &Matrix::gaussian(200, 50, &mut rng(3)));
         for rank in [4, 30] {
             let axes = Subspace::fit(&points, rank).unwrap().0.axes.select(0..2);
-            assert!(plane.dots(&axes).iter().all(|kept| vector::norm(kept) > 0.999));
+            assert!(
+                plane
+                    .dots(&axes)
+                    .iter()
+                    .all(|kept| vector::norm(kept) > 0.999)
+            );
         }
     }
 }

@@ -4,60 +4,78 @@ const LANES: usize = 8;
 
 /// Sums `term` over pairs, in independent lanes so that the compiler can use vector instructions.
 fn lane_sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a, a_rest) = a.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     let mut lanes = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {
         for lane in 0..LANES {
             lanes[lane] += term(a[lane], b[lane]);
         }
     }
-    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum::<f32>()
+    lanes.iter().sum::<f32>()
+        + a_rest
+            .iter()
+            .zip(b_rest)
+            .map(|(&a, &b)| term(a, b))
+            .sum::<f32>()
 }
 
 /// The inner product.
-pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     lane_sum(a, b, |a, b| a * b)
 }
 
 /// The squared Euclidean distance.
-pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
+pub(crate) fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     lane_sum(a, b, |a, b| (a - b) * (a - b))
 }
 
 /// The total by which `a` exceeds `b`, where it does.
-pub fn excess(a: &[f32], b: &[f32]) -> f32 {
+pub(crate) fn excess(a: &[f32], b: &[f32]) -> f32 {
     lane_sum(a, b, |a, b| if a > b { a - b } else { 0.0 })
 }
 
+/// `a - b`.
+pub(crate) fn difference(a: &[f32], b: &[f32]) -> Vec<f32> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
 /// The Euclidean length.
-pub fn norm(a: &[f32]) -> f32 {
+pub(crate) fn norm(a: &[f32]) -> f32 {
     dot(a, a).sqrt()
 }
 
 /// Adds `factor * other` to `target`.
-pub fn add_scaled(target: &mut [f32], factor: f32, other: &[f32]) {
-    target.iter_mut().zip(other).for_each(|(t, o)| *t += factor * o);
+pub(crate) fn add_scaled(target: &mut [f32], factor: f32, other: &[f32]) {
+    target
+        .iter_mut()
+        .zip(other)
+        .for_each(|(t, o)| *t += factor * o);
 }
 
 /// Multiplies every value by `factor`.
-pub fn scale(target: &mut [f32], factor: f32) {
+pub(crate) fn scale(target: &mut [f32], factor: f32) {
     target.iter_mut().for_each(|t| *t *= factor);
 }
 
 /// Scales to unit length. A zero vector stays zero.
-pub fn normalise(target: &mut [f32]) {
+pub(crate) fn normalise(target: &mut [f32]) {
     scale(target, 1.0 / norm(target).max(1e-12));
 }
 
 /// Scales to a sum of one. A zero vector stays zero.
-pub fn to_shares(target: &mut [f32]) {
-    scale(target, 1.0 / lane_sum(target, target, |value, _| value).max(1e-30));
+pub(crate) fn to_shares(target: &mut [f32]) {
+    scale(
+        target,
+        1.0 / lane_sum(target, target, |value, _| value).max(1e-30),
+    );
 }
 
 /// The largest value, or minus infinity if there is none.
-pub fn max(values: &[f32]) -> f32 {
+pub(crate) fn max(values: &[f32]) -> f32 {
     let larger = |best: f32, &value: &f32| if value > best { value } else { best };
-    let ((runs, rest), mut lanes) = (values.as_chunks::<LANES>(), [f32::NEG_INFINITY; LANES]);
+    let (runs, rest) = values.as_chunks::<LANES>();
+    let mut lanes = [f32::NEG_INFINITY; LANES];
     for run in runs {
         lanes = std::array::from_fn(|lane| larger(lanes[lane], &run[lane]));
     }
@@ -65,13 +83,13 @@ pub fn max(values: &[f32]) -> f32 {
 }
 
 /// The position of the first largest value.
-pub fn argmax(values: &[f32]) -> usize {
+pub(crate) fn argmax(values: &[f32]) -> usize {
     let best = max(values);
     values.iter().position(|&v| v == best).unwrap_or(0)
 }
 
 /// The positions of the `k` largest values, largest first; the earlier position wins a tie.
-pub fn largest(values: &[f32], k: usize) -> Vec<usize> {
+pub(crate) fn largest(values: &[f32], k: usize) -> Vec<usize> {
     let by_value = |a: &usize, b: &usize| values[*b].total_cmp(&values[*a]).then(a.cmp(b));
     let mut order: Vec<usize> = (0..values.len()).collect();
     if k < order.len() {
@@ -92,28 +110,36 @@ fn decay(x: f32) -> f32 {
 }
 
 /// Replaces `scores` by `softmax(scores / temperature)`, nearly.
-pub fn softmax(scores: &mut [f32], temperature: f32) {
-    let (top, sharpness) = (max(scores), 1.0 / temperature);
-    scores.iter_mut().for_each(|score| *score = decay((*score - top) * sharpness));
+pub(crate) fn softmax(scores: &mut [f32], temperature: f32) {
+    let top = max(scores);
+    let sharpness = 1.0 / temperature;
+    scores
+        .iter_mut()
+        .for_each(|score| *score = decay((*score - top) * sharpness));
     to_shares(scores);
 }
 
 /// Shannon entropy in nats.
-pub fn entropy(shares: &[f32]) -> f32 {
-    -shares.iter().filter(|&&p| p > 0.0).map(|p| p * p.ln()).sum::<f32>()
+pub(crate) fn entropy(shares: &[f32]) -> f32 {
+    -shares
+        .iter()
+        .filter(|&&p| p > 0.0)
+        .map(|p| p * p.ln())
+        .sum::<f32>()
 }
 
 /// The value that a share `q` of the values lies below, if there are any.
-pub fn quantile(values: impl IntoIterator<Item = f32>, q: f32) -> Option<f32> {
+pub(crate) fn quantile(values: impl IntoIterator<Item = f32>, q: f32) -> Option<f32> {
     let mut values: Vec<f32> = values.into_iter().collect();
     values.sort_unstable_by(f32::total_cmp);
     let place = q * values.len().checked_sub(1)? as f32;
-    let (low, high) = (values[place.floor() as usize], values[place.ceil() as usize]);
+    let low = values[place.floor() as usize];
+    let high = values[place.ceil() as usize];
     Some(low + (high - low) * place.fract())
 }
 
 /// The middle value, if there are any.
-pub fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
+pub(crate) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
     quantile(values, 0.5)
 }
 
@@ -123,6 +149,10 @@ mod tests {
 
     #[test]
     fn decay_is_close_to_exp() {
-        assert!((0..3000).map(|step| -0.01 * step as f32).all(|x| (decay(x) - x.exp()).abs() < 0.002));
+        assert!(
+            (0..3000)
+                .map(|step| -0.01 * step as f32)
+                .all(|x| (decay(x) - x.exp()).abs() < 0.002)
+        );
     }
 }

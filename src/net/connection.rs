@@ -7,6 +7,7 @@ use std::time::Duration;
 use quinn::crypto::rustls::HandshakeData;
 use quinn::{ConnectionError, RecvStream, SendStream, TransportErrorCode};
 use rustls::pki_types::CertificateDer;
+use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
 use super::stream::{read_frame, write_frame};
@@ -17,7 +18,7 @@ use crate::{Error, Result, limits};
 
 /// Why this site ends a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Closing {
+pub(crate) enum Closing {
     /// It has no more use for it.
     Done = 0,
     /// It no longer trusts the peer.
@@ -32,13 +33,21 @@ pub(super) fn lost(error: ConnectionError) -> Error {
             Error::WrongKey("compare `colabel peers` here with `colabel card` there".into())
         }
         ConnectionError::ConnectionClosed(close) if is_tls_alert(close.error_code) => {
-            Error::NotTrusted("send them `colabel card`, for them to pass to `colabel trust`".into())
+            Error::NotTrusted(
+                "send them `colabel card`, for them to pass to `colabel trust`".into(),
+            )
         }
-        ConnectionError::ApplicationClosed(close) if close.error_code == (Closing::Revoked as u32).into() => {
+        ConnectionError::ApplicationClosed(close)
+            if close.error_code == (Closing::Revoked as u32).into() =>
+        {
             Error::NotTrusted("they have revoked it".into())
         }
-        ConnectionError::TimedOut => Error::Network("the connection was lost: the peer went silent".into()),
-        ConnectionError::Reset => Error::Network("the connection was lost: the peer restarted".into()),
+        ConnectionError::TimedOut => {
+            Error::Network("the connection was lost: the peer went silent".into())
+        }
+        ConnectionError::Reset => {
+            Error::Network("the connection was lost: the peer restarted".into())
+        }
         ConnectionError::LocallyClosed => Error::Network("this site closed the connection".into()),
         _ => Error::Network("the connection was lost: the peer closed it".into()),
     }
@@ -51,7 +60,7 @@ enum Signals {
 
 /// A connection on which both keys have been checked, and both sites know it.
 #[derive(Clone)]
-pub struct Connection {
+pub(crate) struct Connection {
     /// The peer's key.
     pub key: Fingerprint,
     /// What it is for.
@@ -62,13 +71,26 @@ pub struct Connection {
 
 impl Connection {
     fn new(inner: quinn::Connection, signals: Signals) -> Result<Self> {
-        let certificates = inner.peer_identity().and_then(|identity| identity.downcast::<Vec<CertificateDer>>().ok());
+        let certificates = inner
+            .peer_identity()
+            .and_then(|identity| identity.downcast::<Vec<CertificateDer>>().ok());
         let key = certificates
             .and_then(|chain| fingerprint(chain.first()?))
             .ok_or_else(|| Error::WrongKey("they showed none".into()))?;
-        let protocol = inner.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok()?.protocol);
-        let purpose = if protocol == Some(Purpose::Check.protocol()) { Purpose::Check } else { Purpose::Sessions };
-        Ok(Self { key, purpose, inner, signals: Arc::new(Mutex::new(signals)) })
+        let protocol = inner
+            .handshake_data()
+            .and_then(|data| data.downcast::<HandshakeData>().ok()?.protocol);
+        let purpose = if protocol == Some(Purpose::Check.protocol()) {
+            Purpose::Check
+        } else {
+            Purpose::Sessions
+        };
+        Ok(Self {
+            key,
+            purpose,
+            inner,
+            signals: Arc::new(Mutex::new(signals)),
+        })
     }
 
     /// In TLS 1.3 the dialler finishes before its own key is checked, so it waits for an empty frame of welcome.
@@ -85,24 +107,37 @@ impl Connection {
     }
 
     /// Whether this site dialled.
-    pub fn is_dialler(&self) -> bool {
+    pub(crate) fn is_dialler(&self) -> bool {
         self.inner.side().is_client()
     }
 
     /// The peer's address.
-    pub fn address(&self) -> SocketAddr {
+    pub(crate) fn address(&self) -> SocketAddr {
         self.inner.remote_address()
     }
 
     /// The next stream: the dialler opens it, and the listener waits for it.
     /// A message that takes longer than `patience` to come is an error.
-    pub async fn stream(&self, patience: Duration) -> Result<Stream> {
-        let halves = if self.is_dialler() { self.inner.open_bi().await } else { self.inner.accept_bi().await };
+    pub(crate) async fn stream(&self, patience: Duration) -> Result<Stream> {
+        let halves = if self.is_dialler() {
+            self.inner.open_bi().await
+        } else {
+            self.inner.accept_bi().await
+        };
         Ok(Stream::new(halves.map_err(lost)?, patience))
     }
 
+    /// The same for a thread that may block, with `patience` for the stream itself too.
+    pub(crate) fn stream_within(&self, runtime: &Handle, patience: Duration) -> Result<Stream> {
+        let opened =
+            runtime.block_on(async { tokio::time::timeout(patience, self.stream(patience)).await });
+        opened.map_err(|_| {
+            Error::Network("the peer stalled: it connected, and began no session".into())
+        })?
+    }
+
     /// Sends a short message to the dialler. At the dialler it does nothing.
-    pub async fn signal(&self, bytes: &[u8]) -> Result<()> {
+    pub(crate) async fn signal(&self, bytes: &[u8]) -> Result<()> {
         match &mut *self.signals.lock().await {
             Signals::Out(stream) => write_frame(stream, bytes).await,
             Signals::In(_) => Ok(()),
@@ -110,7 +145,7 @@ impl Connection {
     }
 
     /// The listener's next signal. At the listener it waits for the connection to end.
-    pub async fn next_signal(&self) -> Result<Vec<u8>> {
+    pub(crate) async fn next_signal(&self) -> Result<Vec<u8>> {
         if self.is_dialler()
             && let Signals::In(stream) = &mut *self.signals.lock().await
         {
@@ -120,12 +155,12 @@ impl Connection {
     }
 
     /// Whether it has ended.
-    pub fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         self.inner.close_reason().is_some()
     }
 
     /// Ends the connection, and with it any session.
-    pub fn close(&self, why: Closing) {
+    pub(crate) fn close(&self, why: Closing) {
         self.inner.close((why as u32).into(), &[]);
     }
 }

@@ -4,10 +4,12 @@ mod address;
 mod connection;
 mod endpoint;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod tls;
 
-pub use address::{bind, resolve};
-pub use connection::{Closing, Connection};
-pub use endpoint::{Listener, Purpose, Transport};
-pub use stream::{Link, Stream};
-pub use tls::{Credentials, Trusted};
+pub(crate) use address::{bind, check_form};
+pub(crate) use connection::{Closing, Connection};
+pub(crate) use endpoint::{Listener, Purpose, Transport, runtime};
+pub(crate) use stream::Stream;
+pub(crate) use tls::Trusted;

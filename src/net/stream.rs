@@ -9,19 +9,11 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
 use super::connection::lost;
+use crate::protocol::Link;
 use crate::{Error, Result};
 
 /// How long the last frames get to arrive.
 const FAREWELL: Duration = Duration::from_secs(3);
-
-/// Carries whole messages to and from a peer.
-pub trait Link {
-    /// Queues a message. It does not wait for the peer, who may be sending too.
-    fn send(&mut self, bytes: &[u8]) -> Result<()>;
-
-    /// Waits for a message of at most `limit` bytes.
-    fn receive(&mut self, limit: usize) -> Result<Vec<u8>>;
-}
 
 fn ended() -> Error {
     Error::Network("the connection was lost: the peer ended its stream early".into())
@@ -29,34 +21,46 @@ fn ended() -> Error {
 
 pub(super) async fn write_frame(stream: &mut SendStream, bytes: &[u8]) -> Result<()> {
     let frame = [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
-    stream
-        .write_all(&frame)
-        .await
-        .map_err(|error| if let WriteError::ConnectionLost(cause) = error { lost(cause) } else { ended() })
+    stream.write_all(&frame).await.map_err(|error| {
+        if let WriteError::ConnectionLost(cause) = error {
+            lost(cause)
+        } else {
+            ended()
+        }
+    })
 }
 
 pub(super) async fn read_frame(stream: &mut RecvStream, limit: usize) -> Result<Vec<u8>> {
     let failed = |error| {
-        if let ReadExactError::ReadError(ReadError::ConnectionLost(cause)) = error { lost(cause) } else { ended() }
+        if let ReadExactError::ReadError(ReadError::ConnectionLost(cause)) = error {
+            lost(cause)
+        } else {
+            ended()
+        }
     };
     let mut length = [0; 4];
     stream.read_exact(&mut length).await.map_err(failed)?;
     let length = u32::from_be_bytes(length) as usize;
     if length > limit {
-        return Err(Error::Misbehaved(format!("a message of {length} bytes is past the limit of {limit}")));
+        return Err(Error::Misbehaved(format!(
+            "a message of {length} bytes is past the limit of {limit}"
+        )));
     }
     // Memory is taken as bytes arrive, not on the peer's word.
     let mut bytes = Vec::new();
     while bytes.len() < length {
         let have = bytes.len();
         bytes.resize(length.min(have + (64 << 10)), 0);
-        stream.read_exact(&mut bytes[have..]).await.map_err(failed)?;
+        stream
+            .read_exact(&mut bytes[have..])
+            .await
+            .map_err(failed)?;
     }
     Ok(bytes)
 }
 
 /// A [`Link`] over a QUIC stream. Use it from outside the async runtime.
-pub struct Stream {
+pub(crate) struct Stream {
     runtime: Handle,
     outgoing: Option<mpsc::UnboundedSender<Vec<u8>>>,
     writer: JoinHandle<()>,
@@ -78,17 +82,24 @@ impl Stream {
                 send.stopped().await.ok();
             }
         });
-        Self { runtime: Handle::current(), outgoing: Some(outgoing), writer, incoming, patience }
+        Self {
+            runtime: Handle::current(),
+            outgoing: Some(outgoing),
+            writer,
+            incoming,
+            patience,
+        }
     }
 
     /// Waits briefly until the peer has read what was sent: closing the connection sooner could lose it.
-    pub fn finish(mut self) {
+    pub(crate) fn finish(mut self) {
         self.outgoing = None;
         let drained = async {
             while let Ok(Some(_)) = self.incoming.read_chunk(usize::MAX, true).await {}
             (&mut self.writer).await.ok();
         };
-        self.runtime.block_on(async { timeout(FAREWELL, drained).await.ok() });
+        self.runtime
+            .block_on(async { timeout(FAREWELL, drained).await.ok() });
     }
 }
 
@@ -100,7 +111,9 @@ impl Drop for Stream {
 
 impl Link for Stream {
     fn send(&mut self, bytes: &[u8]) -> Result<()> {
-        self.outgoing.iter().for_each(|queue| drop(queue.send(bytes.to_vec())));
+        self.outgoing
+            .iter()
+            .for_each(|queue| drop(queue.send(bytes.to_vec())));
         Ok(())
     }
 
@@ -112,6 +125,8 @@ impl Link for Stream {
             ))
         };
         let read = async { timeout(self.patience, read_frame(&mut self.incoming, limit)).await };
-        self.runtime.block_on(read).unwrap_or_else(|_| Err(stalled()))
+        self.runtime
+            .block_on(read)
+            .unwrap_or_else(|_| Err(stalled()))
     }
 }

@@ -30,19 +30,27 @@ pub(super) fn broken(error: impl std::fmt::Display) -> Error {
 
 /// A certificate, and the key that signs handshakes for it.
 #[derive(Clone)]
-pub struct Credentials(pub Arc<CertifiedKey>);
+pub(crate) struct Credentials(pub Arc<CertifiedKey>);
 
 impl Credentials {
     /// A self-signed certificate for the site's key.
-    pub fn of(identity: &Identity) -> Result<Self> {
+    pub(crate) fn of(identity: &Identity) -> Result<Self> {
         let certificate = rcgen::CertificateParams::new([SERVER_NAME.to_owned()])
             .and_then(|params| params.self_signed(&identity.key));
         let key =
-            ring::sign::any_eddsa_type(&PrivatePkcs8KeyDer::from(identity.key.serialize_der())).map_err(broken)?;
-        Ok(Self(Arc::new(CertifiedKey::new(vec![certificate.map_err(broken)?.into()], key))))
+            ring::sign::any_eddsa_type(&PrivatePkcs8KeyDer::from(identity.key.serialize_der()))
+                .map_err(broken)?;
+        Ok(Self(Arc::new(CertifiedKey::new(
+            vec![certificate.map_err(broken)?.into()],
+            key,
+        ))))
     }
 
-    pub(super) fn server(&self, trusted: Trusted, protocols: Vec<Vec<u8>>) -> Result<rustls::ServerConfig> {
+    pub(super) fn server(
+        &self,
+        trusted: Trusted,
+        protocols: Vec<Vec<u8>>,
+    ) -> Result<rustls::ServerConfig> {
         let mut config = rustls::ServerConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&rustls::version::TLS13])
             .map_err(broken)?
@@ -55,7 +63,11 @@ impl Credentials {
         Ok(config)
     }
 
-    pub(super) fn client(&self, expected: Fingerprint, protocol: Vec<u8>) -> Result<rustls::ClientConfig> {
+    pub(super) fn client(
+        &self,
+        expected: Fingerprint,
+        protocol: Vec<u8>,
+    ) -> Result<rustls::ClientConfig> {
         let mut config = rustls::ClientConfig::builder_with_provider(provider())
             .with_protocol_versions(&[&rustls::version::TLS13])
             .map_err(broken)?
@@ -69,30 +81,36 @@ impl Credentials {
 }
 
 pub(super) fn fingerprint(certificate: &CertificateDer) -> Option<Fingerprint> {
-    Some(Fingerprint::of(&webpki::EndEntityCert::try_from(certificate).ok()?.subject_public_key_info()))
+    Some(Fingerprint::of(
+        &webpki::EndEntityCert::try_from(certificate)
+            .ok()?
+            .subject_public_key_info(),
+    ))
 }
 
 /// The keys that may complete a handshake. Clones share one set, so a change takes effect at once.
 #[derive(Clone, Debug, Default)]
-pub struct Trusted(Arc<RwLock<HashSet<Fingerprint>>>);
+pub(crate) struct Trusted(Arc<RwLock<HashSet<Fingerprint>>>);
 
-type Verdict<T> = std::result::Result<T, rustls::Error>;
+type Verified<T> = std::result::Result<T, rustls::Error>;
 
 impl Trusted {
     /// Trusts `keys`.
-    pub fn new(keys: impl IntoIterator<Item = Fingerprint>) -> Self {
+    pub(crate) fn new(keys: impl IntoIterator<Item = Fingerprint>) -> Self {
         Self(Arc::new(RwLock::new(keys.into_iter().collect())))
     }
 
     /// Trusts `keys` from now on, and no others.
-    pub fn set(&self, keys: impl IntoIterator<Item = Fingerprint>) {
+    pub(crate) fn set(&self, keys: impl IntoIterator<Item = Fingerprint>) {
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = keys.into_iter().collect();
     }
 
-    fn check(&self, certificate: &CertificateDer) -> Verdict<()> {
+    fn check(&self, certificate: &CertificateDer) -> Verified<()> {
         let keys = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let is_trusted = fingerprint(certificate).is_some_and(|key| keys.contains(&key));
-        is_trusted.then_some(()).ok_or(CertificateError::ApplicationVerificationFailure.into())
+        is_trusted
+            .then_some(())
+            .ok_or(CertificateError::ApplicationVerificationFailure.into())
     }
 }
 
@@ -104,7 +122,7 @@ macro_rules! verify_signatures {
             _: &[u8],
             _: &CertificateDer,
             _: &DigitallySignedStruct,
-        ) -> Verdict<HandshakeSignatureValid> {
+        ) -> Verified<HandshakeSignatureValid> {
             Err(rustls::PeerIncompatible::Tls12NotOffered.into())
         }
 
@@ -113,8 +131,13 @@ macro_rules! verify_signatures {
             message: &[u8],
             certificate: &CertificateDer,
             signature: &DigitallySignedStruct,
-        ) -> Verdict<HandshakeSignatureValid> {
-            verify_tls13_signature(message, certificate, signature, &provider().signature_verification_algorithms)
+        ) -> Verified<HandshakeSignatureValid> {
+            verify_tls13_signature(
+                message,
+                certificate,
+                signature,
+                &provider().signature_verification_algorithms,
+            )
         }
 
         fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -131,8 +154,9 @@ impl ServerCertVerifier for Trusted {
         _: &ServerName,
         _: &[u8],
         _: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
-        self.check(certificate).map(|()| ServerCertVerified::assertion())
+    ) -> Verified<ServerCertVerified> {
+        self.check(certificate)
+            .map(|()| ServerCertVerified::assertion())
     }
 
     verify_signatures!();
@@ -148,8 +172,9 @@ impl ClientCertVerifier for Trusted {
         certificate: &CertificateDer,
         _: &[CertificateDer],
         _: UnixTime,
-    ) -> Verdict<ClientCertVerified> {
-        self.check(certificate).map(|()| ClientCertVerified::assertion())
+    ) -> Verified<ClientCertVerified> {
+        self.check(certificate)
+            .map(|()| ClientCertVerified::assertion())
     }
 
     verify_signatures!();

@@ -1,40 +1,145 @@
-//! Both sites on one machine.
+//! Several sites on one machine.
 
-use super::{Options, Site};
-use crate::Result;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::label::finish;
+use super::release::Prepared;
+use super::{Finished, Options};
 use crate::data::Dataset;
-use crate::label::Labelling;
+use crate::output::Teacher;
 use crate::progress::Progress;
-use crate::session::{Outcome, run_pair};
+use crate::protocol::{Terms, run_pair};
+use crate::{Error, Result};
 
-/// A site at the end of its work.
-pub struct Finished<'a> {
-    /// Its data and cells.
-    pub site: Site<'a>,
-    /// What its session taught.
-    pub outcome: Outcome,
-    /// Its labels.
-    pub labelling: Labelling,
-}
+const NAMES: [&str; 26] = [
+    "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "p", "q", "r", "s",
+    "t", "u", "v", "w", "x", "y", "z",
+];
 
-impl<'a> Finished<'a> {
-    /// Labels the site's rows.
-    pub fn new(site: Site<'a>, outcome: Outcome, progress: &dyn Progress) -> Result<Self> {
-        Ok(Self { labelling: site.label(&outcome, progress)?, site, outcome })
+/// The most sites in a simulation.
+pub const MOST_SITES: usize = NAMES.len();
+
+/// What `count` simulated sites are called: `a`, `b`, `c` and so on.
+pub fn site_names(count: usize) -> Result<&'static [&'static str]> {
+    if !(2..=MOST_SITES).contains(&count) {
+        return Err(Error::Input(format!(
+            "a simulation takes from 2 to {MOST_SITES} sites, not {count}"
+        )));
     }
+    Ok(&NAMES[..count])
 }
 
-/// Labels two data sets together, through the same messages that two peers would exchange.
-pub fn simulate<'a>(
-    [a, b]: [&'a Dataset; 2],
-    options: &'a Options,
+/// Labels several data sets together. Every pair meets, through the same messages that two peers would exchange.
+pub fn simulate<const N: usize>(
+    datasets: [&Dataset; N],
+    options: &Options,
     progress: &dyn Progress,
-) -> Result<[Finished<'a>; 2]> {
-    let (a, b) =
-        rayon::join(|| Site::without_ledger(a, options, progress), || Site::without_ledger(b, options, progress));
-    let (a, b) = (a?, b?);
+) -> Result<[Finished; N]> {
+    let mut results =
+        simulate_all(datasets.map(Dataset::clone).into(), options, progress)?.into_iter();
+    Ok(std::array::from_fn(|_| {
+        results
+            .next()
+            .expect("there is one result for each data set")
+    }))
+}
+
+/// [`simulate`], for a number of sites that is known only when the program runs.
+pub fn simulate_all(
+    datasets: Vec<Dataset>,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Vec<Finished>> {
+    let names = site_names(datasets.len())?;
+    let sites: Vec<Result<Prepared>> = (datasets.into_par_iter().zip(names))
+        .map(|(dataset, name)| {
+            let prepared = Prepared::without_ledger(Arc::new(dataset), options, progress);
+            prepared.map_err(|error| error.about(&format!("site {name}")))
+        })
+        .collect();
+    // Gathering the results first makes it the first site's fault that is reported, and not the quickest.
+    let sites: Vec<Prepared> = sites.into_iter().collect::<Result<_>>()?;
+    let teachers = meet_in_pairs(&sites, options, progress)?;
+    (sites.into_par_iter().zip(teachers))
+        .map(|(site, teachers)| {
+            finish(
+                site.rows,
+                teachers,
+                Some(site.release.standing),
+                options,
+                progress,
+            )
+        })
+        .collect()
+}
+
+/// The pairs of sites that have something to tell each other.
+fn pairs(sites: &[Prepared], options: &Options) -> Result<Vec<[usize; 2]>> {
+    let tables: Vec<_> = sites.iter().map(|site| &site.release.table).collect();
+    let terms: Vec<Terms> = tables
+        .iter()
+        .map(|table| Terms::new(table, &options.settings))
+        .collect();
+    let mut pairs = Vec::new();
+    for one in 0..sites.len() {
+        for other in one + 1..sites.len() {
+            let place = format!("sites {} and {}", NAMES[one], NAMES[other]);
+            terms[one]
+                .agree(&terms[other])
+                .map_err(|error| error.about(&place))?;
+            if !tables[one].classes().is_empty() || !tables[other].classes().is_empty() {
+                pairs.push([one, other]);
+            }
+        }
+    }
+    if pairs.is_empty() {
+        let nowhere = if sites.len() == 2 {
+            "either site"
+        } else {
+            "any site"
+        };
+        return Err(Error::Incompatible(format!(
+            "there are no labels at {nowhere}; label a few rows of each class at one"
+        )));
+    }
+    Ok(pairs)
+}
+
+/// Holds every session, and gives each site its teachers in the order of their names.
+fn meet_in_pairs(
+    sites: &[Prepared],
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Vec<Vec<Teacher>>> {
     progress.phase("Exchanging class means");
-    let [for_a, for_b] = run_pair([a.table(), b.table()], &options.settings, |_| {})?;
-    let (a, b) = rayon::join(|| Finished::new(a, for_a, progress), || Finished::new(b, for_b, progress));
-    Ok([a?, b?])
+    let pairs = pairs(sites, options)?;
+    let done = AtomicUsize::new(0);
+    let lessons: Vec<_> = (pairs.par_iter())
+        .map(|pair| {
+            let lessons = run_pair(
+                pair.map(|site| &sites[site].release.table),
+                &options.settings,
+                |_| {},
+            );
+            progress.advance(done.fetch_add(1, Ordering::Relaxed) + 1, pairs.len());
+            lessons
+        })
+        .collect::<Result<_>>()?;
+    let mut teachers: Vec<Vec<Teacher>> = sites.iter().map(|_| Vec::new()).collect();
+    for ([one, other], [for_one, for_other]) in pairs.into_iter().zip(lessons) {
+        teachers[one].push(Teacher {
+            name: NAMES[other].into(),
+            learned: None,
+            lesson: for_one,
+        });
+        teachers[other].push(Teacher {
+            name: NAMES[one].into(),
+            learned: None,
+            lesson: for_other,
+        });
+    }
+    Ok(teachers)
 }

@@ -13,39 +13,60 @@ use crate::error::At;
 use crate::{Error, Result};
 
 pub(super) fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 pub(super) fn private_folder(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).at(path)
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .at(path)
 }
 
 /// Makes a change to the entries of the folder around `path` survive a power cut.
 pub(super) fn sync_entry(path: &Path) -> Result<()> {
-    File::open(parent(path)).and_then(|folder| folder.sync_all()).at(parent(path))
+    File::open(parent(path))
+        .and_then(|folder| folder.sync_all())
+        .at(parent(path))
 }
 
 fn staged(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     let mut file = NamedTempFile::new_in(parent(path)).at(path)?;
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).at(path)?;
+    file.write_all(bytes)
+        .and_then(|()| file.as_file().sync_all())
+        .at(path)?;
     Ok(file)
 }
 
 /// Writes `path` durably and at once, in place of any file there.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    staged(path, bytes)?.persist(path).map_err(|failure| failure.error).at(path)?;
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    staged(path, bytes)?
+        .persist(path)
+        .map_err(|failure| failure.error)
+        .at(path)?;
     sync_entry(path)
 }
 
 /// Writes `path` durably and at once, and fails if it exists.
 pub(super) fn create_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    staged(path, bytes)?.persist_noclobber(path).map_err(|failure| failure.error).at(path)?;
+    staged(path, bytes)?
+        .persist_noclobber(path)
+        .map_err(|failure| failure.error)
+        .at(path)?;
     sync_entry(path)
 }
 
 /// A file to lock. The system frees the lock when its holder ends, however that happens.
 pub(super) fn lock_file(path: &Path) -> Result<File> {
-    File::options().create(true).append(true).mode(0o600).open(path).at(path)
+    File::options()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
+        .at(path)
 }
 
 /// Waits for the lock at `path`, which lasts until the file is dropped.
@@ -59,7 +80,11 @@ pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
         return Ok(Vec::new());
     }
     let mut paths = fs::read_dir(folder)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>())
+        .and_then(|entries| {
+            entries
+                .map(|entry| Ok(entry?.path()))
+                .collect::<std::io::Result<Vec<_>>>()
+        })
         .at(folder)?;
     paths.sort();
     Ok(paths)
@@ -76,8 +101,9 @@ pub(super) fn read_toml<T: DeserializeOwned>(path: &Path, version: u32) -> Resul
     let damaged = |error: toml::de::Error| Error::in_file(path, error.message());
     match toml::from_str::<Versioned>(&text).map_err(damaged)?.version {
         found if found == version => toml::from_str(&text).map_err(damaged),
-        found => {
-            Err(Error::in_file(path, format!("format {found} was written by a newer colabel; upgrade to open it")))
-        }
+        found => Err(Error::in_file(
+            path,
+            format!("format {found} was written by a newer colabel; upgrade to open it"),
+        )),
     }
 }

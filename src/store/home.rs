@@ -1,4 +1,4 @@
-//! The folder that holds one site's key, peers, ledger and journal.
+//! The folder that holds one site's key, peers, ledger, journal and lessons.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -9,34 +9,45 @@ use crate::{Error, Result};
 
 /// A site's home.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub(crate) struct Home(PathBuf);
+
+/// The sole right to run sessions from a home, until it is dropped.
+pub(crate) struct Claim {
+    _lock: File,
+}
 
 impl Home {
-    /// The home at `path`, or else the one in the platform's data folder.
-    pub fn new(path: Option<PathBuf>) -> Result<Self> {
-        let usual = || dirs::data_dir().map(|folder| folder.join("colabel"));
-        path.or_else(usual).map(Self).ok_or_else(|| Error::Input("this account has no data folder; pass --home".into()))
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    /// Where a home is unless the user says otherwise.
+    pub(crate) fn usual_path() -> Result<PathBuf> {
+        let folder = dirs::data_dir()
+            .ok_or_else(|| Error::Input("this account has no data folder; pass `home`".into()))?;
+        Ok(folder.join("colabel"))
     }
 
     /// The folder.
-    pub fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.0
     }
 
     /// Where a running daemon answers `colabel status`.
-    pub fn control_socket(&self) -> PathBuf {
+    pub(crate) fn control_socket(&self) -> PathBuf {
         self.0.join("daemon").join("socket")
     }
 
-    /// Claims the sole right to run sessions from this home, until the returned file is dropped.
-    pub fn claim(&self) -> Result<File> {
+    /// Claims the sole right to run sessions from this home.
+    pub(crate) fn claim(&self) -> Result<Claim> {
         let path = self.0.join("sessions.lock");
         let file = lock_file(&path)?;
         match file.try_lock() {
-            Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => {
-                Err(Error::in_file(&self.0, "another colabel run or daemon is using this home; wait for it or stop it"))
-            }
+            Ok(()) => Ok(Claim { _lock: file }),
+            Err(TryLockError::WouldBlock) => Err(Error::in_file(
+                &self.0,
+                "another colabel run or daemon is using this home; wait for it or stop it",
+            )),
             Err(TryLockError::Error(error)) => Err(error).at(&path),
         }
     }

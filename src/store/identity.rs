@@ -14,14 +14,14 @@ use crate::{Error, Result};
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredIdentity {
     version: u32,
     name: String,
     key: String,
 }
 
 /// A site's name and Ed25519 key.
-pub struct Identity {
+pub(crate) struct Identity {
     /// The name on its card.
     pub name: String,
     /// Its key.
@@ -34,17 +34,21 @@ fn path(home: &Home) -> PathBuf {
 
 impl Identity {
     /// A new key that is kept nowhere.
-    pub fn generate(name: &str) -> Result<Self> {
+    pub(crate) fn generate(name: &str) -> Result<Self> {
         Card::check_name(name)?;
         let key = KeyPair::generate_for(&rcgen::PKCS_ED25519)
             .map_err(|error| Error::Compute(format!("no key could be made: {error}")))?;
-        Ok(Self { name: name.to_owned(), key })
+        Ok(Self {
+            name: name.to_owned(),
+            key,
+        })
     }
 
     /// Makes the home and its key. An existing key is never replaced.
-    pub fn create(home: &Home, name: &str) -> Result<Self> {
+    pub(crate) fn create(home: &Home, name: &str) -> Result<Self> {
         if path(home).exists() {
-            let advice = "this home already has a key, which is kept; `colabel card` prints its card";
+            let advice =
+                "this home already has a key, which is kept; `colabel card` prints its card";
             return Err(Error::in_file(home.path(), advice));
         }
         let identity = Self::generate(name)?;
@@ -54,20 +58,29 @@ impl Identity {
     }
 
     /// Reads the home's key.
-    pub fn load(home: &Home) -> Result<Self> {
+    pub(crate) fn load(home: &Home) -> Result<Self> {
         let path = path(home);
         if !path.exists() {
-            return Err(Error::in_file(home.path(), "this home has no key yet; run `colabel init --name NAME` first"));
+            return Err(Error::in_file(
+                home.path(),
+                "this home has no key yet; run `colabel init` first",
+            ));
         }
         if path.metadata().at(&path)?.permissions().mode() & 0o077 != 0 {
-            return Err(Error::in_file(&path, "others can read this private key; run `chmod 600` on it"));
+            return Err(Error::in_file(
+                &path,
+                "others can read this private key; run `chmod 600` on it",
+            ));
         }
-        let Stored { name, key, .. } = read_toml(&path, VERSION)?;
-        Ok(Self { name, key: KeyPair::from_pem(&key).map_err(|error| Error::in_file(&path, error))? })
+        let StoredIdentity { name, key, .. } = read_toml(&path, VERSION)?;
+        Ok(Self {
+            name,
+            key: KeyPair::from_pem(&key).map_err(|error| Error::in_file(&path, error))?,
+        })
     }
 
     /// Replaces the key with a new one. The ledger, journal and peers stay.
-    pub fn rotate(home: &Home) -> Result<Self> {
+    pub(crate) fn rotate(home: &Home) -> Result<Self> {
         let name = Self::load(home)?.name;
         let _no_session_runs = home.claim()?;
         let identity = Self::generate(&name)?;
@@ -76,12 +89,21 @@ impl Identity {
     }
 
     /// What a peer needs to trust this site.
-    pub fn card(&self) -> Card {
-        Card { name: self.name.clone(), key: Fingerprint::of(&self.key.subject_public_key_info()) }
+    pub(crate) fn card(&self) -> Card {
+        Card {
+            name: self.name.clone(),
+            key: Fingerprint::of(&self.key.subject_public_key_info()),
+        }
     }
 
     fn to_bytes(&self) -> Vec<u8> {
-        let stored = Stored { version: VERSION, name: self.name.clone(), key: self.key.serialize_pem() };
-        toml::to_string(&stored).expect("three plain fields are valid TOML").into_bytes()
+        let stored = StoredIdentity {
+            version: VERSION,
+            name: self.name.clone(),
+            key: self.key.serialize_pem(),
+        };
+        toml::to_string(&stored)
+            .expect("three plain fields are valid TOML")
+            .into_bytes()
     }
 }

@@ -7,28 +7,20 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Begin;
 use super::files::create_file;
 use crate::codec::{Format, seal, unseal};
 use crate::error::At;
+use crate::protocol::{Event, Recorder};
 use crate::{Error, Result};
 
-const FORMAT: Format = Format { name: "journal", version: 1 };
-
-/// Something that the journal records.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Event {
-    /// A session began.
-    Begin(Box<Begin>),
-    /// These bytes were about to be sent.
-    Sent(Vec<u8>),
-    /// These bytes were received.
-    Received(Vec<u8>),
-}
+const FORMAT: Format = Format {
+    name: "journal",
+    version: 1,
+};
 
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub(crate) struct Entry {
     /// When it was written.
     pub time: SystemTime,
     /// What happened.
@@ -36,14 +28,17 @@ pub struct Entry {
 }
 
 /// A log that is open for appending.
-pub struct Log {
+pub(crate) struct Log {
     path: PathBuf,
     file: File,
 }
 
 /// The length comes twice, the second time inverted, so that a damaged one is not mistaken for a torn tail.
 fn frame(event: Event) -> Vec<u8> {
-    let body = seal(&Entry { time: SystemTime::now(), event });
+    let body = seal(&Entry {
+        time: SystemTime::now(),
+        event,
+    });
     let length = body.len() as u32;
     [&length.to_le_bytes()[..], &(!length).to_le_bytes(), &body].concat()
 }
@@ -51,17 +46,28 @@ fn frame(event: Event) -> Vec<u8> {
 /// The entries, and how many bytes they take. What follows is a write that a crash cut short, and was never acted on.
 fn parse(path: &Path) -> Result<(Vec<Entry>, usize)> {
     let bytes = fs::read(path).at(path)?;
-    let (mut rest, mut entries) = (FORMAT.body(&bytes).map_err(|cause| Error::in_file(path, cause))?, Vec::new());
+    let mut rest = FORMAT
+        .body(&bytes)
+        .map_err(|cause| Error::in_file(path, cause))?;
+    let mut entries = Vec::new();
     let damaged = |rest: &[u8]| {
         Error::in_file(
             path,
-            format!("the journal is damaged at byte {}; restore it from a backup", bytes.len() - rest.len()),
+            format!(
+                "the journal is damaged at byte {}; restore it from a backup",
+                bytes.len() - rest.len()
+            ),
         )
     };
     while let Some((header, after)) = rest.split_first_chunk::<8>() {
-        let (length, inverse) = (u64::from_le_bytes(*header) as u32, (u64::from_le_bytes(*header) >> 32) as u32);
+        let length = u64::from_le_bytes(*header) as u32;
+        let inverse = (u64::from_le_bytes(*header) >> 32) as u32;
         let is_last = |length: usize| after.iter().skip(length).all(|&byte| byte == 0);
-        let length = if length == !inverse { length as usize } else { 0 };
+        let length = if length == !inverse {
+            length as usize
+        } else {
+            0
+        };
         match after.get(..length).map(unseal) {
             Some(Ok(entry)) => entries.push(entry),
             _ if is_last(length) => break,
@@ -74,27 +80,44 @@ fn parse(path: &Path) -> Result<(Vec<Entry>, usize)> {
 
 impl Log {
     /// Reads a log without changing it.
-    pub fn read(path: &Path) -> Result<Vec<Entry>> {
+    pub(crate) fn read(path: &Path) -> Result<Vec<Entry>> {
         Ok(parse(path)?.0)
     }
 
     /// Makes a log that holds `events`.
     pub(super) fn create(path: &Path, events: impl IntoIterator<Item = Event>) -> Result<()> {
-        create_file(path, &[FORMAT.header(), events.into_iter().flat_map(frame).collect()].concat())
+        create_file(
+            path,
+            &[
+                FORMAT.header(),
+                events.into_iter().flat_map(frame).collect(),
+            ]
+            .concat(),
+        )
     }
 
     /// Opens a log for appending, and drops a torn tail.
-    pub(super) fn open(path: &Path) -> Result<(Self, Vec<Entry>)> {
-        let (entries, length) = parse(path)?;
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let (_, length) = parse(path)?;
         let file = File::options().append(true).open(path).at(path)?;
         file.set_len(length as u64).at(path)?;
-        Ok((Self { path: path.to_owned(), file }, entries))
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+        })
     }
+}
 
-    /// Adds `event`. If the disk is full, the log stays as it was.
-    pub fn append(&mut self, event: Event) -> Result<()> {
+impl Recorder for Log {
+    /// If the disk is full, the log stays as it was.
+    fn append(&mut self, event: Event) -> Result<()> {
         let length = self.file.metadata().at(&self.path)?.len();
-        let written = self.file.write_all(&frame(event)).and_then(|()| self.file.sync_data());
-        written.or_else(|error| self.file.set_len(length).and(Err(error))).at(&self.path)
+        let written = self
+            .file
+            .write_all(&frame(event))
+            .and_then(|()| self.file.sync_data());
+        written
+            .or_else(|error| self.file.set_len(length).and(Err(error)))
+            .at(&self.path)
     }
 }

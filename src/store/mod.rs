@@ -1,4 +1,4 @@
-//! What lives on disk: a site's home with its key, peers, ledger and journal, and the output folder.
+//! What lives on disk: a site's home with its key, peers, ledger, journal and lessons, and the output folder.
 
 mod card;
 mod files;
@@ -6,16 +6,20 @@ mod home;
 mod identity;
 mod journal;
 mod ledger;
+mod lessons;
 mod log;
 mod output;
 mod peers;
 
 pub use card::{Card, Fingerprint};
-pub use files::replace_file;
-pub use home::Home;
-pub use identity::Identity;
-pub use journal::{Begin, DAY, Journal, SessionFile, SessionLog, State};
-pub use ledger::{Ledger, Page};
-pub use log::{Entry, Event, Log};
+pub(crate) use files::replace_file;
+pub(crate) use home::{Claim, Home};
+pub(crate) use identity::Identity;
+pub(crate) use journal::{DAY, Journal, SessionFile};
+pub(crate) use ledger::{Ledger, Snapshot};
+pub(crate) use lessons::{KeptLesson, Lessons};
+pub(crate) use log::{Entry, Log};
+pub(crate) use output::OPTIONAL_FILES;
 pub use output::Output;
-pub use peers::{Peer, Peers};
+pub use peers::Peer;
+pub(crate) use peers::Peers;

@@ -24,7 +24,7 @@ pub struct Peer {
 
 /// The trusted sites.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Peers {
+pub(crate) struct Peers {
     version: u32,
     #[serde(default, rename = "peer")]
     all: Vec<Peer>,
@@ -32,15 +32,22 @@ pub struct Peers {
 
 impl Default for Peers {
     fn default() -> Self {
-        Self { version: VERSION, all: Vec::new() }
+        Self {
+            version: VERSION,
+            all: Vec::new(),
+        }
     }
 }
 
 impl Peers {
     /// Reads the home's list, which is empty at first.
-    pub fn load(home: &Home) -> Result<Self> {
+    pub(crate) fn load(home: &Home) -> Result<Self> {
         let path = home.path().join(FILE);
-        let peers = if path.exists() { read_toml(&path, VERSION)? } else { Self::default() };
+        let peers = if path.exists() {
+            read_toml(&path, VERSION)?
+        } else {
+            Self::default()
+        };
         peers
             .all
             .iter()
@@ -50,12 +57,17 @@ impl Peers {
     }
 
     /// All of them.
-    pub fn all(&self) -> &[Peer] {
+    pub(crate) fn all(&self) -> &[Peer] {
         &self.all
     }
 
+    /// The peer that has `key`.
+    pub(crate) fn with_key(&self, key: Fingerprint) -> Option<&Peer> {
+        self.all.iter().find(|peer| peer.key == key)
+    }
+
     /// The peer called `name`.
-    pub fn named(&self, name: &str) -> Result<&Peer> {
+    pub(crate) fn named(&self, name: &str) -> Result<&Peer> {
         self.all.iter().find(|peer| peer.name == name).ok_or_else(|| {
             let names: Vec<&str> = self.all.iter().map(|peer| peer.name.as_str()).collect();
             let known = if names.is_empty() { "none".to_owned() } else { some_of(&names, 10) };
@@ -67,18 +79,34 @@ impl Peers {
     }
 
     /// Trusts `peer`. Another key of the same name goes only with `replace`, so that a card cannot usurp a name.
-    pub fn trust(home: &Home, peer: Peer, replace: bool) -> Result<()> {
+    pub(crate) fn trust(home: &Home, peer: Peer, replace: bool) -> Result<()> {
         Card::check_name(&peer.name)?;
         if Identity::load(home)?.card().key == peer.key {
-            return Err(Error::Input("that is this site's own card; trust the one that the other site prints".into()));
+            return Err(Error::Input(
+                "that is this site's own card; trust the one that the other site prints".into(),
+            ));
         }
         Self::change(home, |peers| {
-            if let Some(other) = peers.all.iter().find(|other| other.key == peer.key && other.name != peer.name) {
-                return Err(Error::Input(format!("that key is already trusted as {}", other.name)));
+            if let Some(other) = peers
+                .all
+                .iter()
+                .find(|other| other.key == peer.key && other.name != peer.name)
+            {
+                return Err(Error::Input(format!(
+                    "that key is already trusted as {}",
+                    other.name
+                )));
             }
-            if !replace && peers.named(&peer.name).is_ok_and(|other| other.key != peer.key) {
-                let advice = "pass --replace if it has a new key, or --as NAME if this is another site";
-                return Err(Error::Input(format!("{} is already trusted with another key; {advice}", peer.name)));
+            if !replace
+                && peers
+                    .named(&peer.name)
+                    .is_ok_and(|other| other.key != peer.key)
+            {
+                let advice = "pass `replace` if it has a new key, or `known_as=NAME` if this is another site";
+                return Err(Error::Input(format!(
+                    "{} is already trusted with another key; {advice}",
+                    peer.name
+                )));
             }
             peers.all.retain(|other| other.name != peer.name);
             peers.all.push(peer);
@@ -87,8 +115,7 @@ impl Peers {
     }
 
     /// Stops trusting `name`.
-    pub fn revoke(home: &Home, name: &str) -> Result<()> {
-        Self::load(home)?.named(name)?;
+    pub(crate) fn revoke(home: &Home, name: &str) -> Result<()> {
         Self::change(home, |peers| {
             peers.all.retain(|peer| peer.name != name);
             Ok(())
@@ -99,6 +126,11 @@ impl Peers {
         let _lock = wait_for_lock(&home.path().join("peers.lock"))?;
         let mut peers = Self::load(home)?;
         edit(&mut peers)?;
-        replace_file(&home.path().join(FILE), toml::to_string(&peers).expect("plain fields are valid TOML").as_bytes())
+        replace_file(
+            &home.path().join(FILE),
+            toml::to_string(&peers)
+                .expect("plain fields are valid TOML")
+                .as_bytes(),
+        )
     }
 }

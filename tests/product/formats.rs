@@ -1,80 +1,31 @@
-//! Golden files: what version 1 of each format wrote still opens, and the wire has not changed.
+//! Golden files: what version 1 of each format wrote still opens.
 //!
-//! `tests/golden/v1` holds a home after one session on `a.csv`, and that session's model. They are never rewritten.
+//! `tests/golden/v1` holds a home after one session on `a.csv`, and that session's model. `v1-glc` holds a GLC
+//! model of each scaling. They are never rewritten.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use colabel::cda::Method;
-use colabel::cells::{Scale, Schema};
-use colabel::session::{Distance, Held, Hello, Mean, Message, Refusal, Round, SessionId, Terms};
-
-use crate::support::{fails, json, ok, text};
+use crate::support::{fails, json, lines, ok, text};
 
 fn golden() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/v1")
 }
 
-fn messages() -> Vec<Message> {
-    let schema = Schema {
-        dimension: 2,
-        columns: vec!["x".into(), "y".into()],
-        reordered: false,
-        extractor: Some("e".into()),
-        scale: Scale::Rows,
-    };
-    let method = Method {
-        identities: false,
-        min_cell: Some(3),
-        rounds: 2,
-        lambda_c: 1.0,
-        lambda_m: 10.0,
-        lambda_g: 1.0,
-        lambda_u: 0.1,
-        margin: 0.5,
-        pull: 1.0,
-        no_distances: false,
-        no_entropy_filter: false,
-        seed: 0,
-    };
-    let (session, mean) = (SessionId([1; 16]), Mean { class: "cat".into(), rows: 300, bytes: vec![0, 0x38, 0, 0xb4] });
-    assert_eq!(mean.values(), [0.5, -0.25]);
-    vec![
-        Message::Wake("rows".into()),
-        Message::Hello(Hello {
-            dataset: "rows".into(),
-            terms: Terms { schema, method },
-            nonce: [2; 16],
-            unfinished: Some(session),
-        }),
-        Message::Resume([None, Some(Held { session, received: 2, outdated: true })]),
-        Message::Round(
-            session,
-            Round { index: 1, means: vec![mean], distances: vec![Distance { class: "dog".into(), steps: 20 }] },
-        ),
-        Message::Finished(session),
-        Message::Ping,
-        Message::Refuse(Refusal::Incompatible("no".into())),
-        Message::Refuse(Refusal::Declined("no".into())),
-    ]
-}
-
-#[test]
-fn every_message_has_its_golden_bytes() {
-    let line =
-        |message: &Message| format!("{} {}\n", message.kind(), data_encoding::HEXLOWER.encode(&message.encode()));
-    assert_eq!(messages().iter().map(line).collect::<String>(), text(golden().join("messages.txt")));
-    assert!(messages().iter().all(|message| Message::decode(&message.encode()).unwrap() == *message));
-}
-
 fn copy() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    for entry in
-        walkdir::WalkDir::new(golden()).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file())
+    for entry in walkdir::WalkDir::new(golden())
+        .into_iter()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().is_file())
     {
-        let target = folder.path().join(entry.path().strip_prefix(golden()).unwrap());
-        fs::create_dir_all(target.parent().unwrap()).and_then(|()| fs::copy(entry.path(), target)).unwrap();
+        let target = folder
+            .path()
+            .join(entry.path().strip_prefix(golden()).unwrap());
+        fs::create_dir_all(target.parent().unwrap())
+            .and_then(|()| fs::copy(entry.path(), target))
+            .unwrap();
     }
     folder
 }
@@ -82,44 +33,150 @@ fn copy() -> tempfile::TempDir {
 #[test]
 fn a_version_1_home_and_model_open_whole() {
     let folder = copy();
-    let expected = |name: &str| serde_json::from_str::<serde_json::Value>(&text(golden().join(name))).unwrap();
-    assert_eq!(json(folder.path(), "audit --home home"), expected("audit.json"));
+    let expected =
+        |name: &str| serde_json::from_str::<serde_json::Value>(&text(golden().join(name))).unwrap();
+    assert_eq!(
+        json(folder.path(), "audit --home home"),
+        expected("audit.json")
+    );
     assert!(ok(folder.path(), "peers --home home").starts_with("b  "));
     // With one row gone, only a ledger that was really read retires that row's cell.
     fs::write(
         folder.path().join("less.csv"),
-        text(golden().join("a.csv")).lines().take(60).collect::<Vec<_>>().join("\n"),
+        text(golden().join("a.csv"))
+            .lines()
+            .take(60)
+            .collect::<Vec<_>>()
+            .join("\n"),
     )
     .unwrap();
-    assert!(json(folder.path(), "inspect less.csv --home home")["cells"]["retired"].as_u64().unwrap() >= 2);
-    assert_eq!(json(folder.path(), "inspect a.csv --home home")["cells"], expected("cells.json"));
-    ok(folder.path(), "predict a.csv --model model --out out --ignore label");
-    let labels =
-        |path: PathBuf| crate::support::lines(path).into_iter().map(|line| line[1].clone()).collect::<Vec<_>>();
-    assert_eq!(labels(folder.path().join("out/labels.csv")), labels(golden().join("predicted.csv")));
+    assert!(
+        json(folder.path(), "inspect less.csv --home home")["cells"]["retired"]
+            .as_u64()
+            .unwrap()
+            >= 2
+    );
+    assert_eq!(
+        json(folder.path(), "inspect a.csv --home home")["cells"],
+        expected("cells.json")
+    );
+    ok(
+        folder.path(),
+        "predict a.csv --model model --out out --ignore label",
+    );
+    let labels = |path: PathBuf| {
+        lines(path)
+            .into_iter()
+            .map(|line| line[1].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        labels(folder.path().join("out/labels.csv")),
+        labels(golden().join("predicted.csv"))
+    );
 }
 
 #[test]
 fn a_version_1_identity_opens() {
     // No private key is committed, so the file is laid out here around a new one.
-    let (folder, identity) = (tempfile::tempdir().unwrap(), colabel::store::Identity::generate("a").unwrap());
-    let path = folder.path().join("identity.toml");
-    fs::write(&path, format!("version = 1\nname = \"a\"\nkey = \"\"\"\n{}\"\"\"\n", identity.key.serialize_pem()))
+    let folder = tempfile::tempdir().unwrap();
+    let card = ok(folder.path(), "init --name a --home new");
+    let made: toml::Table = text(folder.path().join("new/identity.toml"))
+        .parse()
         .unwrap();
+    let path = folder.path().join("identity.toml");
+    fs::write(
+        &path,
+        format!(
+            "version = 1\nname = \"a\"\nkey = \"\"\"\n{}\"\"\"\n",
+            made["key"].as_str().unwrap()
+        ),
+    )
+    .unwrap();
     fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
-    assert_eq!(ok(folder.path(), "card --home ."), format!("{}\n", identity.card()));
+    assert_eq!(ok(folder.path(), "card --home ."), card);
+}
+
+#[test]
+fn a_session_in_a_version_1_journal_counts_as_a_lesson() {
+    let folder = copy();
+    for _ in ["from the journal", "from the lesson's file"] {
+        let summary = json(folder.path(), "label a.csv --home home --out out");
+        assert_eq!(
+            summary["peers"][0]["new_classes"],
+            serde_json::json!(["cat"])
+        );
+        assert_eq!(summary["peers"][0]["learned"], "2027-01-01T01:19:16Z");
+        let labels = |path: PathBuf| {
+            lines(path)
+                .into_iter()
+                .map(|line| line[1].clone())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            labels(folder.path().join("out/labels.csv")),
+            labels(golden().join("predicted.csv"))
+        );
+    }
+    let audit: serde_json::Value =
+        serde_json::from_str(&text(golden().join("audit.json"))).unwrap();
+    assert_eq!(json(folder.path(), "audit --home home"), audit);
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn version_1_glc_models_give_the_answers_that_they_gave() {
+    let folder = copy();
+    for scaling in ["narrow", "wide"] {
+        let golden = golden().with_file_name("v1-glc").join(scaling);
+        let [rows, model] =
+            ["rows.csv", "model"].map(|name| golden.join(name).display().to_string());
+        ok(
+            folder.path(),
+            &format!("predict {rows} --ignore label --model {model} --out {scaling} --device cpu"),
+        );
+        let now = lines(folder.path().join(scaling).join("labels.csv"));
+        let then = lines(golden.join("predicted.csv"));
+        assert_eq!(now.len(), then.len());
+        for (now, then) in now.iter().zip(then) {
+            let [confidence, expected] =
+                [&now[2], &then[2]].map(|text| text.parse::<f32>().unwrap());
+            assert!(
+                now[1] == then[1] && (confidence - expected).abs() < 0.002,
+                "{now:?} was {then:?}"
+            );
+        }
+    }
 }
 
 #[test]
 fn a_newer_format_is_refused_by_name() {
     for (file, from, to, words) in [
-        ("home/peers.toml", "version = 1", "version = 2", "peers --home home"),
-        ("home/ledger/0001.book", "colabel ledger 1", "colabel ledger 2", "inspect a.csv --home home"),
-        ("model/manifest.json", "\"version\": 1", "\"version\": 2", "predict a.csv --model model --out out"),
+        (
+            "home/peers.toml",
+            "version = 1",
+            "version = 2",
+            "peers --home home",
+        ),
+        (
+            "home/ledger/0001.book",
+            "colabel ledger 1",
+            "colabel ledger 2",
+            "inspect a.csv --home home",
+        ),
+        (
+            "model/manifest.json",
+            "\"version\": 1",
+            "\"version\": 2",
+            "predict a.csv --model model --out out",
+        ),
     ] {
         let folder = copy();
         let mut bytes = fs::read(folder.path().join(file)).unwrap();
-        let place = bytes.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
+        let place = bytes
+            .windows(from.len())
+            .position(|window| window == from.as_bytes())
+            .unwrap();
         bytes[place..place + to.len()].copy_from_slice(to.as_bytes());
         fs::write(folder.path().join(file), bytes).unwrap();
         fails(folder.path(), words, "newer colabel");

@@ -1,6 +1,11 @@
-//! Imports point one way, and nothing that makes a message can name a row.
+//! Imports point one way, nothing that makes a message can name a row, and flags stay in the command line.
+//!
+//! The source is read as tokens, and every path is followed to the crate's root, however it is spelled.
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::support::text;
 
@@ -16,65 +21,239 @@ const LAYERS: [&str; 23] = [
     "math",
     "torch",
     "data",
-    "cells",
+    "privacy",
     "cda",
     "glc",
     "embed",
-    "session",
-    "label",
+    "labeller",
+    "protocol",
     "store",
     "net",
+    "output",
     "site",
-    "peer",
-    "report",
     "evaluate",
     "daemon",
+    "cli",
 ];
 
-/// The code of one top-level module.
-fn source(module: &str) -> String {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
-    let is_part = |path: &Path| {
-        path.extension().is_some_and(|ending| ending == "rs")
-            && (path.starts_with(root.join(module)) || path == root.join(format!("{module}.rs")))
-    };
-    files.filter(|path| is_part(path)).map(text).collect()
+/// What one file's code holds, outside its tests.
+#[derive(Default)]
+struct Code {
+    /// The names that it takes from the crate's root. `*` stands for all of them.
+    imports: BTreeSet<String>,
+    words: BTreeSet<String>,
+    literals: Vec<String>,
+    /// The structs, enums and traits that it declares.
+    types: Vec<String>,
 }
 
-fn uses(source: &str, module: &str) -> bool {
-    let paths = source.split("crate::").skip(1).map(|rest| {
-        if rest.starts_with('{') {
-            rest.split('}').next().unwrap()
-        } else {
-            rest.split(|c: char| !c.is_alphanumeric()).next().unwrap()
+fn is(token: Option<&TokenTree>, text: &str) -> bool {
+    token.is_some_and(|token| token.to_string() == text)
+}
+
+impl Code {
+    /// Reads `source`, which is this many modules below the root.
+    fn of(source: &str, depth: usize) -> Self {
+        let mut code = Self::default();
+        code.read(source.parse().unwrap(), depth);
+        code
+    }
+
+    fn read(&mut self, stream: TokenStream, depth: usize) {
+        let tokens: Vec<TokenTree> = stream.into_iter().collect();
+        for (place, token) in tokens.iter().enumerate() {
+            let before = |steps: usize| place.checked_sub(steps).map(|place| &tokens[place]);
+            match token {
+                TokenTree::Group(_) if is(before(2), "mod") && is(before(1), "tests") => {}
+                // An attribute may hold a doc comment, and the brackets of `pub(crate)` hold no path.
+                TokenTree::Group(group)
+                    if group.stream().to_string().starts_with("doc =") || is(before(1), "pub") => {}
+                TokenTree::Group(group) => {
+                    self.read(group.stream(), depth + usize::from(is(before(2), "mod")))
+                }
+                TokenTree::Literal(literal) => self.literals.push(literal.to_string()),
+                TokenTree::Ident(word) => {
+                    self.words.insert(word.to_string());
+                    if ["struct", "enum", "trait"]
+                        .iter()
+                        .any(|kind| is(before(1), kind))
+                    {
+                        self.types.push(word.to_string());
+                    }
+                    if word == "crate" || word == "super" {
+                        self.follow(&tokens[place..], depth);
+                    }
+                }
+                TokenTree::Punct(_) => {}
+            }
         }
-    });
-    paths.flat_map(|names| names.split(['{', ',', ' '])).any(|name| name == module)
+    }
+
+    /// Follows the `path` that starts `depth` modules below the root.
+    fn follow(&mut self, path: &[TokenTree], depth: usize) {
+        let depth = match path.first() {
+            Some(TokenTree::Ident(word)) if word == "crate" => 0,
+            Some(TokenTree::Ident(word)) if word == "super" => depth.saturating_sub(1),
+            Some(TokenTree::Ident(word)) if word == "self" => depth,
+            Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => {
+                let inner: Vec<TokenTree> = group.stream().into_iter().collect();
+                return inner
+                    .split(|token| is(Some(token), ","))
+                    .for_each(|branch| self.follow(branch, depth));
+            }
+            Some(name) if depth == 0 => {
+                self.imports.insert(name.to_string());
+                return;
+            }
+            _ => return,
+        };
+        if is(path.get(1), ":") {
+            self.follow(&path[3..], depth);
+        } else if depth == 0 {
+            // The root under another name reaches everything.
+            self.imports.insert("*".into());
+        }
+    }
+}
+
+/// Each file of a top-level module, other than its tests.
+fn files(module: &str) -> Vec<(PathBuf, Code)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(&root) {
+        let path = entry.unwrap().into_path();
+        let name = path.strip_prefix(&root).unwrap().with_extension("");
+        let is_test = name.iter().any(|part| part == "tests");
+        if path.extension().is_some_and(|ending| ending == "rs")
+            && name.starts_with(module)
+            && !is_test
+        {
+            let depth = name.iter().filter(|part| *part != "mod").count();
+            files.push((name, Code::of(&text(&path), depth)));
+        }
+    }
+    assert!(!files.is_empty(), "{module} has no files");
+    files
+}
+
+#[test]
+fn the_reader_finds_an_import_however_it_is_spelled() {
+    for (source, found) in [
+        ("use crate::site::Site;", "site"),
+        ("use crate::{error::{At}, site};", "error site"),
+        ("use super::super::site::Site;", "site"),
+        ("use super::{super::{site::Site}, sibling};", "site"),
+        (
+            "mod inner { fn f() { println!(\"{}\", super::super::super::site::NAME) } }",
+            "site",
+        ),
+        ("use super::super::*;", "*"),
+        ("use crate as root;", "*"),
+        ("use super::site; pub(crate) fn f() {} // crate::site", ""),
+    ] {
+        let imports: Vec<String> = Code::of(source, 2).imports.into_iter().collect();
+        assert_eq!(imports.join(" "), found, "{source}");
+    }
 }
 
 #[test]
 fn no_import_points_up() {
-    assert!(uses(&source("cells"), "data") && uses(&source("session"), "codec"));
+    for entry in Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("src")
+        .read_dir()
+        .unwrap()
+    {
+        let module = entry
+            .unwrap()
+            .path()
+            .file_stem()
+            .unwrap()
+            .to_string_lossy()
+            .into_owned();
+        assert!(
+            LAYERS.contains(&&*module) || ["lib", "main", "testing"].contains(&&*module),
+            "{module} has no layer"
+        );
+    }
     for (height, module) in LAYERS.iter().enumerate() {
-        let source = source(module);
-        assert!(!source.is_empty());
-        for above in LAYERS[height + 1..].iter().chain(&["cli"]) {
-            assert!(!uses(&source, above), "{module} imports {above}");
+        let allowed = [&LAYERS[..=height], &["Error", "Result"]].concat();
+        for (file, code) in files(module) {
+            for import in &code.imports {
+                assert!(
+                    allowed.contains(&import.as_str()),
+                    "{} imports {import}",
+                    file.display()
+                );
+            }
+        }
+    }
+}
+
+fn assert_never_named(modules: impl IntoIterator<Item = &'static str>, words: &[&str]) {
+    for (file, code) in modules.into_iter().flat_map(files) {
+        for word in words {
+            assert!(
+                !code.words.contains(*word),
+                "{} names {word}",
+                file.display()
+            );
+        }
+    }
+}
+
+fn all_but(modules: &'static [&str]) -> impl Iterator<Item = &'static str> {
+    LAYERS
+        .into_iter()
+        .filter(|module| !modules.contains(module))
+}
+
+#[test]
+fn a_session_sees_no_row_and_touches_no_socket_clock_or_file() {
+    assert_never_named(
+        ["protocol", "cda"],
+        &[
+            "Dataset",
+            "Features",
+            "Rows",
+            "Survey",
+            "Book",
+            "Release",
+            "Labelling",
+        ],
+    );
+    assert_never_named(
+        ["protocol", "cda"],
+        &["fs", "net", "time", "tokio", "quinn"],
+    );
+}
+
+#[test]
+fn libtorch_and_flags_stay_in_their_places() {
+    assert_never_named(all_but(&["torch", "glc", "embed"]), &["tch"]);
+    assert_never_named(all_but(&["cli"]), &["clap"]);
+    for (file, code) in all_but(&["cli"]).flat_map(files) {
+        // The one exception is a cargo command, which says how to build with libtorch.
+        for literal in code
+            .literals
+            .iter()
+            .filter(|literal| !literal.contains("cargo build"))
+        {
+            let has_flag = literal
+                .split("--")
+                .skip(1)
+                .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '{'));
+            assert!(!has_flag, "{} names a flag in {literal}", file.display());
         }
     }
 }
 
 #[test]
-fn a_session_cannot_see_rows_and_libtorch_stays_in_its_place() {
-    for module in ["session", "cda"] {
-        let source = source(module);
-        assert!(
-            !uses(&source, "data") && ["Survey", "Book", "Release"].iter().all(|name| !source.contains(name)),
-            "{module}"
-        );
-    }
-    for module in LAYERS.iter().filter(|module| !["torch", "glc", "embed"].contains(module)) {
-        assert!(!source(module).contains(" tch::"), "{module}");
+fn no_name_stands_for_two_types() {
+    let mut homes = BTreeMap::new();
+    for (file, code) in LAYERS.into_iter().flat_map(files) {
+        for name in code.types {
+            let other = homes.insert(name.clone(), file.clone());
+            assert_eq!(other, None, "{name} is in {} too", file.display());
+        }
     }
 }

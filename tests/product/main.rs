@@ -4,13 +4,12 @@ mod support;
 
 mod crashes;
 mod daemon;
+mod evaluate;
 mod formats;
-mod hostile;
 mod input;
 mod layers;
 mod ledger;
-mod loss;
+mod lessons;
 mod manual;
-mod method;
 mod network;
 mod output;

@@ -9,14 +9,17 @@ use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
 pub use sites::{Running, Sites, free_address};
-pub use synthetic::{Sample, World};
+pub use synthetic::World;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_colabel");
 
 /// The command with `words`, split at spaces, to be run in `folder`.
 pub fn command(folder: &Path, words: &str) -> Command {
     let mut command = Command::new(BINARY);
-    command.current_dir(folder).args(words.split(' ')).env("COLABEL_HOME", folder.join("unused-home"));
+    command
+        .current_dir(folder)
+        .args(words.split(' '))
+        .env("COLABEL_HOME", folder.join("unused-home"));
     command
 }
 
@@ -74,7 +77,10 @@ pub fn lines(path: impl AsRef<Path>) -> Vec<Vec<String>> {
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < Duration::from_secs(90), "it never came about that {what}");
+        assert!(
+            began.elapsed() < Duration::from_secs(90),
+            "it never came about that {what}"
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
 }

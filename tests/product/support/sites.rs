@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering};
 
-use colabel::store::{Event, Home, Identity, Journal, Log};
+use colabel::site::Site;
 use tempfile::TempDir;
 
 use super::{World, command, ok, succeeded, text};
@@ -14,9 +14,14 @@ use super::{World, command, ok, succeeded, text};
 pub fn free_address() -> String {
     static NEXT: AtomicU16 = AtomicU16::new(0);
     let next = || {
-        format!("127.0.0.1:{}", 10_000 + (std::process::id() % 40) as u16 * 500 + NEXT.fetch_add(1, Ordering::Relaxed))
+        format!(
+            "127.0.0.1:{}",
+            10_000 + (std::process::id() % 40) as u16 * 500 + NEXT.fetch_add(1, Ordering::Relaxed)
+        )
     };
-    std::iter::repeat_with(next).find(|address| UdpSocket::bind(address).is_ok()).unwrap()
+    std::iter::repeat_with(next)
+        .find(|address| UdpSocket::bind(address).is_ok())
+        .unwrap()
 }
 
 /// A process that is killed if the test ends first.
@@ -24,20 +29,27 @@ pub struct Running(Option<Child>);
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
-        Self(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
+        Self(Some(
+            command
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        ))
     }
 
     /// A process whose standard error goes to a file, as it may write more than a pipe holds.
     pub fn logged(command: &mut Command, log: &Path) -> Self {
-        Self(Some(command.stderr(std::fs::File::create(log).unwrap()).spawn().unwrap()))
+        Self(Some(
+            command
+                .stderr(std::fs::File::create(log).unwrap())
+                .spawn()
+                .unwrap(),
+        ))
     }
 
     pub fn id(&self) -> u32 {
         self.0.as_ref().unwrap().id()
-    }
-
-    pub fn has_ended(&mut self) -> bool {
-        self.0.as_mut().unwrap().try_wait().unwrap().is_some()
     }
 
     pub fn wait(mut self) -> Output {
@@ -45,14 +57,19 @@ impl Running {
     }
 
     pub fn signal(self, name: &str) -> Output {
-        Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", self.id())])
+            .status()
+            .unwrap();
         self.wait()
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.0.iter_mut().for_each(|child| drop(child.kill().and_then(|()| child.wait())));
+        self.0
+            .iter_mut()
+            .for_each(|child| drop(child.kill().and_then(|()| child.wait())));
     }
 }
 
@@ -64,7 +81,10 @@ pub struct Sites {
 
 impl Sites {
     pub fn new() -> Self {
-        let sites = Self { folder: tempfile::tempdir().unwrap(), address: free_address() };
+        let sites = Self {
+            folder: tempfile::tempdir().unwrap(),
+            address: free_address(),
+        };
         for (name, sample) in ["a", "b"].into_iter().zip(World::pair()) {
             sample.save(sites.path(&format!("{name}.csv")));
             sites.ok(&format!("init --name {name} --home {name}"));
@@ -82,28 +102,27 @@ impl Sites {
         self.folder().join(name)
     }
 
-    pub fn home(&self, name: &str) -> Home {
-        Home::new(Some(self.path(name))).unwrap()
-    }
-
-    pub fn identity(&self, name: &str) -> Identity {
-        Identity::load(&self.home(name)).unwrap()
-    }
-
     #[track_caller]
     pub fn ok(&self, words: &str) -> String {
         ok(self.folder(), words)
     }
 
     pub fn trust(&self, who: &str, whom: &str, flags: &str) {
-        self.ok(format!("--home {who} trust {} {flags}", self.identity(whom).card()).trim());
+        self.ok(format!(
+            "--home {who} trust {} {flags}",
+            Site::at(self.path(whom)).card().unwrap()
+        )
+        .trim());
     }
 
     /// The words that run `name` on its own table, into `out-NAME`.
     pub fn words(name: &str, rest: &str) -> String {
-        format!("run {name}.csv --home {name} --peer {} --out out-{name} {rest}", if name == "a" { "b" } else { "a" })
-            .trim()
-            .into()
+        format!(
+            "run {name}.csv --home {name} --peer {} --out out-{name} {rest}",
+            if name == "a" { "b" } else { "a" }
+        )
+        .trim()
+        .into()
     }
 
     pub fn run(&self, name: &str, rest: &str) -> Running {
@@ -131,16 +150,35 @@ impl Sites {
         ["a", "b"].map(|name| text(self.path(&format!("simulated/{name}/labels.csv"))))
     }
 
-    /// Every event in the journal of `name`, which may be running.
-    pub fn events(&self, name: &str) -> Vec<Event> {
-        let home = self.home(name);
-        let logs = Journal::keys(&home).unwrap().into_iter().map(|key| Journal::of(&home, key)).flat_map(|journal| {
-            journal
-                .handshakes()
-                .unwrap()
-                .into_iter()
-                .chain(journal.sessions().unwrap().into_iter().map(|file| file.path))
+    /// Every message in the journal of `name`, which may be running, as the audit shows it.
+    pub fn messages(&self, name: &str) -> Vec<serde_json::Value> {
+        let options = colabel::report::AuditOptions {
+            json: true,
+            ..Default::default()
+        };
+        let mut audit = Vec::new();
+        // A running session may rename its file while it is being listed.
+        super::eventually("the journal could be read", || {
+            audit.clear();
+            Site::at(self.path(name))
+                .audit(&options, &mut audit)
+                .is_ok()
         });
-        logs.flat_map(|path| Log::read(&path).unwrap_or_default()).map(|entry| entry.event).collect()
+        serde_json::from_value(
+            serde_json::from_slice::<serde_json::Value>(&audit).unwrap()["messages"].take(),
+        )
+        .unwrap()
+    }
+
+    /// The files of the sessions of `name`, oldest first.
+    pub fn sessions(&self, name: &str) -> Vec<PathBuf> {
+        let journal = walkdir::WalkDir::new(self.path(name).join("journal")).sort_by_file_name();
+        let files = journal
+            .into_iter()
+            .flatten()
+            .map(walkdir::DirEntry::into_path);
+        files
+            .filter(|path| path.extension().is_some_and(|ending| ending != "handshake"))
+            .collect()
     }
 }

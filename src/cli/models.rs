@@ -1,0 +1,96 @@
+//! `predict`, `train` and `adapt`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::console::{Console, shown};
+use super::flags::{AdaptFlags, OutputFlags, ReaderFlags, Single, TrainFlags};
+use crate::labeller::Model;
+use crate::model_folder::{MANIFEST, TENSORS};
+use crate::progress::Progress;
+use crate::site::{Destination, Reader, adapt_into, predict_into};
+use crate::store::Output;
+use crate::text::counted;
+use crate::{Result, output};
+
+fn wrote(out: &Path) -> String {
+    format!("Wrote {}\n", shown(out))
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Predict {
+    #[command(flatten)]
+    input: Single,
+    /// The model's folder
+    #[arg(long, value_name = "DIR")]
+    model: PathBuf,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    reader: ReaderFlags,
+}
+
+impl Predict {
+    /// With `adaptation`, the model is adapted to the rows first.
+    pub(crate) fn run(self, adaptation: Option<AdaptFlags>, console: &Console) -> Result<()> {
+        let out = Destination::from(self.output);
+        let reader = Reader::from(self.reader);
+        let device = reader.device;
+        let input = self.input.input(reader);
+        let tally = match adaptation {
+            None => predict_into(&out, &self.model, &input, device, console)?,
+            Some(flags) => adapt_into(&out, &self.model, &input, &flags.into(), device, console)?,
+        };
+        console.summarise(format!("{tally}{}", wrote(&out.folder)), &tally)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Adapt {
+    #[command(flatten)]
+    pub settings: AdaptFlags,
+    #[command(flatten)]
+    pub predict: Predict,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Train {
+    #[command(flatten)]
+    input: Single,
+    /// The folder for the model
+    #[arg(long, value_name = "MODEL")]
+    out: PathBuf,
+    #[command(flatten)]
+    settings: TrainFlags,
+    #[command(flatten)]
+    reader: ReaderFlags,
+}
+
+impl Train {
+    pub(crate) fn run(self, console: &Console) -> Result<()> {
+        let reader = Reader::from(self.reader);
+        let device = reader.device.open()?;
+        Output::check(&self.out, &[MANIFEST, TENSORS])?;
+        let dataset = self.input.input(reader).load(console)?;
+        for note in &dataset.notes {
+            console.notice(note);
+        }
+        let model = Model::train(&dataset, &self.settings.into(), device, console)?;
+        let output = Output::begin(&self.out)?;
+        output.within("", |folder| model.save(folder))?;
+        output::finish(output, console)?;
+
+        let rows = dataset.labels.iter().flatten().count();
+        let classes = counted(model.classes.len(), "class");
+        let text = format!(
+            "Trained on {} of {classes}, on {device}\n{}",
+            counted(rows, "row"),
+            wrote(&self.out)
+        );
+        console.summarise(
+            text,
+            &json!({"rows": rows, "classes": model.classes, "device": device.to_string()}),
+        )
+    }
+}

@@ -1,0 +1,184 @@
+//! One session or check of the daemon with one peer. It blocks its thread.
+
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use tracing::{info, warn};
+
+use super::schedule::Stamp;
+use super::state::{Logged, Service};
+use super::{Config, DatasetConfig};
+use crate::net::{Connection, Stream};
+use crate::protocol::{Concluded, Party};
+use crate::store::Peer;
+use crate::{Error, Result};
+
+/// A peer's turn on its connection.
+pub(super) struct Turn<'a> {
+    pub service: &'a Service,
+    pub config: &'a Config,
+    pub peer: &'a Peer,
+    pub connection: &'a Connection,
+}
+
+/// How a session ended.
+enum Ending {
+    /// Its result is written, from the files that had this stamp.
+    Delivered(Stamp),
+    /// It was on older cells, so another must follow.
+    Outdated,
+}
+
+impl Turn<'_> {
+    /// A peer may ask at any moment, but half-written files must not enter the ledger.
+    fn wait_until_settled(&self, name: &str, dataset: &DatasetConfig) -> Result<Stamp> {
+        let deadline = Instant::now() + self.config.patience();
+        while Instant::now() < deadline && !self.connection.is_closed() {
+            let stamp = Stamp::of(dataset);
+            if self.service.state().schedule.settled(name) == Some(stamp) {
+                return Ok(stamp);
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        Err(Error::Forbidden(
+            "its files are being changed; try again later".into(),
+        ))
+    }
+
+    /// Holds a session on the data set as it is on disk now. Nothing is kept in memory between sessions.
+    fn hold(
+        &self,
+        name: &str,
+        dataset: &DatasetConfig,
+        talk: impl FnOnce(&Party) -> Result<Concluded>,
+    ) -> Result<Ending> {
+        let stamp = self.wait_until_settled(name, dataset)?;
+        let Service { site, claim, .. } = self.service;
+        let job = dataset.job(name)?;
+        let progress = Logged {
+            dataset: name,
+            wording: self.service.wording,
+        };
+        let engagement = site.engage(
+            claim,
+            &job,
+            self.peer,
+            self.config.sessions_per_day,
+            &progress,
+        )?;
+        if Stamp::of(dataset) != stamp {
+            return Err(Error::Changed(
+                "its files changed while they were being read".into(),
+            ));
+        }
+        let concluded = talk(&engagement.party())?;
+        if concluded.outdated {
+            return engagement.shelve(concluded).map(|()| Ending::Outdated);
+        }
+        let bytes_sent = concluded.lesson.disclosure.bytes_sent;
+        let basis = self.service.basis(stamp);
+        let finished = engagement.deliver(concluded)?;
+        self.service.delivered(name, basis, &finished);
+        info!(
+            dataset = name,
+            peer = self.peer.name,
+            rows = finished.dataset().rows(),
+            bytes_sent,
+            "session finished"
+        );
+        Ok(Ending::Delivered(stamp))
+    }
+
+    /// Runs a session on the data set `name` with the help of `talk`, and records how it went.
+    fn run(
+        &self,
+        name: &str,
+        dataset: &DatasetConfig,
+        talk: impl FnOnce(&Party) -> Result<Concluded>,
+    ) -> Result<()> {
+        let ending = self.hold(name, dataset, talk);
+        let peer = &self.peer.name;
+        let schedule = &mut self.service.state().schedule;
+        match &ending {
+            Ok(Ending::Delivered(stamp)) => schedule.finished(name, peer, *stamp),
+            Ok(Ending::Outdated) => schedule.follow_up(name, peer, Instant::now()),
+            Err(error) => schedule.failed(name, peer, self.service.describe(error), Instant::now()),
+        }
+        ending.map(drop)
+    }
+
+    fn report(&self, result: Result<()>) {
+        if let Err(error) = result {
+            warn!(
+                peer = self.peer.name,
+                "session failed: {}",
+                self.service.describe(&error)
+            );
+        }
+    }
+
+    fn dial_session(&self, party: &Party) -> Result<Concluded> {
+        let mut stream = self
+            .connection
+            .stream_within(&Handle::current(), self.config.patience())?;
+        let result = self
+            .service
+            .site
+            .handshake(self.peer.key, &mut stream)?
+            .guarded(|handshake| party.converse(handshake, None));
+        stream.finish();
+        result
+    }
+
+    /// As the dialler, starts a session on the data set `name`.
+    pub(crate) fn start(&self, name: &str) {
+        let granted = self.config.grant(&self.peer.name, name);
+        self.report(
+            granted.and_then(|(name, dataset)| {
+                self.run(name, dataset, |party| self.dial_session(party))
+            }),
+        );
+    }
+
+    fn serve_on(&self, stream: &mut Stream) -> Result<()> {
+        self.service
+            .site
+            .handshake(self.peer.key, stream)?
+            .guarded(|handshake| {
+                let hello = handshake.hello()?;
+                let (name, dataset) = self.config.grant(&self.peer.name, &hello.dataset)?;
+                self.run(name, dataset, |party| {
+                    party.converse(handshake, Some(hello))
+                })
+            })
+    }
+
+    /// As the listener, serves the session that the dialler asks for on `stream`.
+    pub(crate) fn serve(&self, mut stream: Stream) {
+        self.report(self.serve_on(&mut stream));
+        stream.finish();
+    }
+
+    /// Answers `colabel check`.
+    pub(crate) fn answer_check(&self) {
+        let site = &self.service.site;
+        let answered = site.answer_check(self.connection, |name| {
+            let (name, dataset) = self.config.grant(&self.peer.name, name)?;
+            site.terms_for(
+                self.peer,
+                &dataset.job(name)?,
+                &Logged {
+                    dataset: name,
+                    wording: self.service.wording,
+                },
+            )
+        });
+        if let Err(error) = answered {
+            info!(
+                peer = self.peer.name,
+                "a check failed: {}",
+                self.service.describe(&error)
+            );
+        }
+    }
+}

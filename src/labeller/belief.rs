@@ -1,0 +1,135 @@
+//! What a point is thought to be.
+
+use serde::{Deserialize, Serialize};
+
+use crate::math::vector;
+use crate::names::Label;
+
+/// A label and its probability.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    /// The label.
+    pub label: Label,
+    /// Its probability.
+    pub score: f32,
+}
+
+/// The few most likely labels, best first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Belief(Vec<Candidate>);
+
+impl Belief {
+    /// Five individuals, and the unknown label.
+    pub(crate) const KEPT: usize = 6;
+
+    /// No doubt at all.
+    pub(crate) fn certain(label: Label) -> Self {
+        Self(vec![Candidate { label, score: 1.0 }])
+    }
+
+    /// From candidates that are in order already.
+    pub(crate) fn from_ranked(candidates: impl IntoIterator<Item = Candidate>) -> Self {
+        Self(candidates.into_iter().collect())
+    }
+
+    /// From a weight for each class and a last one for the unknown label.
+    pub(crate) fn from_dense(weights: &[f32]) -> Self {
+        let total = weights.iter().sum::<f32>().max(1e-30);
+        let candidate = |column| Candidate {
+            label: Label::from_column(column, weights.len() - 1),
+            score: weights[column] / total,
+        };
+        Self::from_ranked(
+            vector::largest(weights, Self::KEPT)
+                .into_iter()
+                .filter(|&column| weights[column] > 1e-6 * total)
+                .map(candidate),
+        )
+    }
+
+    /// From weights in any order. Those of one label add up.
+    pub(crate) fn from_weights(weights: impl IntoIterator<Item = (Label, f32)>) -> Self {
+        let mut candidates = Vec::<Candidate>::new();
+        for (label, score) in weights {
+            match candidates
+                .iter_mut()
+                .find(|candidate| candidate.label == label)
+            {
+                Some(candidate) => candidate.score += score,
+                None => candidates.push(Candidate { label, score }),
+            }
+        }
+        let total = candidates
+            .iter()
+            .map(|candidate| candidate.score)
+            .sum::<f32>()
+            .max(1e-30);
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.label.cmp(&b.label)));
+        candidates.retain(|candidate| candidate.score > 0.0);
+        candidates.truncate(Self::KEPT);
+        candidates.shrink_to_fit();
+        candidates
+            .iter_mut()
+            .for_each(|candidate| candidate.score /= total);
+        Self(candidates)
+    }
+
+    /// With each probability raised to `power`, and their total kept.
+    pub(crate) fn sharpened(mut self, power: f32) -> Self {
+        let total = |belief: &Self| {
+            belief
+                .0
+                .iter()
+                .map(|candidate| candidate.score)
+                .sum::<f32>()
+        };
+        let before = total(&self);
+        self.0
+            .iter_mut()
+            .for_each(|candidate| candidate.score = candidate.score.powf(power));
+        let factor = before / total(&self).max(1e-30);
+        self.0
+            .iter_mut()
+            .for_each(|candidate| candidate.score = (candidate.score * factor).min(1.0));
+        self
+    }
+
+    /// The most likely label.
+    pub fn best(&self) -> Candidate {
+        self.0.first().copied().unwrap_or(Candidate {
+            label: Label::Unknown,
+            score: 0.0,
+        })
+    }
+
+    /// The labels, best first.
+    pub fn candidates(&self) -> &[Candidate] {
+        &self.0
+    }
+
+    /// Each label with its probability times `weight`.
+    pub(crate) fn weighted(&self, weight: f32) -> impl Iterator<Item = (Label, f32)> {
+        self.0
+            .iter()
+            .map(move |candidate| (candidate.label, weight * candidate.score))
+    }
+
+    /// The probability of `label`.
+    pub fn score(&self, label: Label) -> f32 {
+        self.0
+            .iter()
+            .find(|candidate| candidate.label == label)
+            .map_or(0.0, |candidate| candidate.score)
+    }
+
+    /// Eq. 1.
+    pub(crate) fn entropy(&self) -> f32 {
+        vector::entropy(
+            &self
+                .0
+                .iter()
+                .map(|candidate| candidate.score)
+                .collect::<Vec<_>>(),
+        )
+    }
+}

@@ -1,0 +1,73 @@
+//! Hands CDA's aligned features to GLC, and takes its answers back.
+
+use super::{Belief, Candidate, Guidance, Points};
+use crate::glc::{self, Aligned, Prediction};
+use crate::limits::at_most;
+use crate::math::Matrix;
+use crate::names::Label;
+use crate::torch::Device;
+use crate::{Error, Result};
+
+/// GLC clusters the rows once for every class.
+const MOST_CLASSES: usize = 500;
+/// With fewer, a row's neighbours are mostly of other classes, and GLC does harm.
+const LEAST_ROWS_A_CLASS: usize = 12;
+
+/// A GLC model's answers as beliefs.
+pub(crate) fn glc_beliefs(prediction: &Prediction) -> Vec<Belief> {
+    let best = |(class, &score): (&Option<usize>, &f32)| Candidate {
+        label: class.map_or(Label::Unknown, Label::Class),
+        score,
+    };
+    prediction
+        .classes
+        .iter()
+        .zip(&prediction.confidence)
+        .map(|answer| Belief::from_ranked([best(answer)]))
+        .collect()
+}
+
+/// New beliefs about the unlabelled `points`.
+pub(super) fn refine(
+    points: &Points,
+    beliefs: &[Belief],
+    guidance: &Guidance,
+    device: Device,
+) -> Result<Vec<Belief>> {
+    let subspace = &points.subspace;
+    let classes = guidance.peer_means.rows();
+    at_most(classes, MOST_CLASSES, "classes for GLC")?;
+    if beliefs.len() < LEAST_ROWS_A_CLASS * classes {
+        return Err(Error::Input(format!(
+            "it needs {LEAST_ROWS_A_CLASS} rows a class, on average, to learn from"
+        )));
+    }
+    let taught = guidance.taught();
+    let warp = guidance.map.within(subspace);
+    let align = |coordinates: &Matrix| subspace.balanced(coordinates.times(&warp));
+    let probability = |point: usize, column| {
+        let label = Label::from_column(column, classes);
+        points.given[point].map_or_else(
+            || beliefs[point].score(label),
+            |given| f32::from(given == label),
+        )
+    };
+    let aligned = Aligned {
+        rows: &align(&points.coordinates),
+        probabilities: &Matrix::from_fn(beliefs.len(), classes + 1, probability),
+        given: &points.given.iter().map(Option::is_some).collect::<Vec<_>>(),
+        peer_means: &align(
+            &subspace.coordinates(&guidance.peer_means.select(taught.iter().copied())),
+        ),
+        peer_classes: &taught,
+    };
+    let refined = glc::refine(&aligned, device)?;
+    let belief = |point: usize| {
+        if aligned.given[point] {
+            beliefs[point].clone()
+        } else {
+            Belief::from_dense(refined.row(point))
+        }
+    };
+    Ok((0..beliefs.len()).map(belief).collect())
+}

@@ -1,0 +1,77 @@
+//! One site's result.
+
+use std::time::SystemTime;
+
+use super::{Origin, Summary, Verdict};
+use crate::cda::Settings;
+use crate::data::Dataset;
+use crate::labeller::{Candidate, Labelling, Lesson, Model, Rows};
+use crate::privacy::Standing;
+use crate::progress::Wording;
+
+/// A peer whose lesson went into a result.
+pub(crate) struct Teacher {
+    pub name: String,
+    /// When the lesson was learned, unless it was simulated.
+    pub learned: Option<SystemTime>,
+    pub lesson: Lesson,
+}
+
+/// A site's rows with their labels, from its own labels and all of its lessons.
+pub struct Finished {
+    pub(crate) rows: Rows,
+    pub(crate) labelling: Labelling,
+    /// As the labelling numbers them.
+    pub(crate) teachers: Vec<Teacher>,
+    pub(crate) settings: Settings,
+    /// The cells, if a session was just held on them.
+    pub(crate) standing: Option<Standing>,
+    /// Why some lessons were not used, or were used with care.
+    pub(crate) lesson_notes: Vec<String>,
+    pub(crate) wording: Wording,
+}
+
+impl Finished {
+    /// The rows.
+    pub fn dataset(&self) -> &Dataset {
+        &self.rows.dataset
+    }
+
+    /// The row's line in `labels.csv`, if labels less confident than `least` are left out.
+    pub fn verdict(&self, row: usize, least: f32) -> Verdict<'_> {
+        let dataset = self.dataset();
+        let id = &dataset.ids[row];
+        if let Some(label) = &dataset.labels[row] {
+            return Verdict::given(id, label);
+        }
+        let Candidate { label, score } = self.labelling.beliefs[row].best();
+        let mut verdict = Verdict::inferred(id, self.labelling.name(label), score, least);
+        let is_from_peers = label
+            .class()
+            .is_some_and(|class| !self.labelling.classes[class].is_own);
+        if is_from_peers && verdict.origin == Origin::Inferred {
+            verdict.origin = Origin::Peer;
+        }
+        verdict
+    }
+
+    /// The result in figures, if labels less confident than `least` are left out.
+    pub fn summary(&self, least: f32) -> Summary {
+        let names: Vec<&str> = self
+            .teachers
+            .iter()
+            .map(|teacher| teacher.name.as_str())
+            .collect();
+        Summary::naming(self, &names, least)
+    }
+
+    /// The rows most worth a person's time, in order.
+    pub fn review(&self) -> &[usize] {
+        &self.labelling.review
+    }
+
+    /// What labels new rows.
+    pub fn model(&self) -> &Model {
+        &self.labelling.model
+    }
+}

@@ -1,0 +1,173 @@
+//! Writes one site's output folder.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::Deserialize;
+
+use super::tables::VerdictWriter;
+use super::{Finished, Summary, html, review};
+use crate::data::{write_npy_header, write_npy_rows};
+use crate::labeller::Belief;
+use crate::math::Matrix;
+use crate::progress::Progress;
+use crate::store::Output;
+use crate::{Error, Result};
+
+/// The files of every result.
+pub(crate) const RESULT_FILES: [&str; 7] = [
+    "labels.csv",
+    "review.csv",
+    "aligned.npy",
+    "report.html",
+    "summary.json",
+    "model/manifest.json",
+    "model/model.safetensors",
+];
+/// Rows of `labels.csv` that are made at a time.
+const BATCH: usize = 1 << 16;
+
+/// What to write.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct OutputOptions {
+    /// Leave a row's label empty if its confidence is below this, from 0 to 1.
+    pub min_confidence: f32,
+    /// Write labels.parquet too.
+    pub parquet: bool,
+}
+
+impl OutputOptions {
+    /// Checks the options' ranges.
+    pub(crate) fn check(&self) -> Result<()> {
+        match self.min_confidence {
+            0.0..=1.0 => Ok(()),
+            other => Err(Error::Input(format!(
+                "`min_confidence` is {other}; it must be from 0 to 1"
+            ))),
+        }
+    }
+}
+
+/// Refuses, before any work, a folder that the results could not go to. Each site's go in one of `subfolders`.
+pub(crate) fn check_folder(
+    target: &Path,
+    subfolders: &[&str],
+    options: &OutputOptions,
+) -> Result<()> {
+    options.check()?;
+    let paths = subfolders
+        .iter()
+        .flat_map(|folder| RESULT_FILES.map(|file| Path::new(folder).join(file)));
+    Output::check(target, &paths.collect::<Vec<_>>())
+}
+
+/// Moves an output into place, and says where any edited files went.
+pub(crate) fn finish(output: Output, progress: &dyn Progress) -> Result<()> {
+    for kept in output.finish()? {
+        progress.warn(&format!(
+            "A file that you had edited is kept as {}",
+            kept.display()
+        ));
+    }
+    Ok(())
+}
+
+/// Every row, prepared and mapped into the space that the sites share.
+fn write_aligned(finished: &Finished, file: &mut dyn Write) -> io::Result<()> {
+    let survey = &finished.rows.survey;
+    let map = &finished.labelling.guidance.map;
+    write_npy_header(file, survey.features.rows(), survey.centre.len())?;
+    // A few blocks at a time keep every thread busy and little in memory.
+    for blocks in survey.features.blocks().chunks(4) {
+        let aligned: Vec<Matrix> = (blocks.par_iter())
+            .map(|rows| {
+                let prepared = survey.transform.apply(survey.features.select(rows.clone()));
+                map.apply(prepared.directions_from(&survey.centre))
+            })
+            .collect();
+        aligned
+            .iter()
+            .try_for_each(|rows| write_npy_rows(file, rows))?;
+    }
+    Ok(())
+}
+
+fn write_labels(
+    finished: &Finished,
+    output: &Output,
+    subfolder: &str,
+    options: &OutputOptions,
+) -> Result<()> {
+    let dataset = &finished.rows.dataset;
+    let labelling = &finished.labelling;
+    let mut writer = VerdictWriter::begin(output, subfolder, options, labelling.model.identities)?;
+    for first in (0..dataset.rows()).step_by(BATCH) {
+        let rows = first..dataset.rows().min(first + BATCH);
+        writer.write(
+            &rows
+                .map(|row| finished.verdict(row, options.min_confidence))
+                .collect::<Vec<_>>(),
+        )?;
+    }
+    for (row, id) in dataset
+        .ids
+        .iter()
+        .enumerate()
+        .filter(|_| labelling.model.identities)
+    {
+        let given = labelling.given[row].map(Belief::certain);
+        writer.write_candidates(
+            id,
+            given.as_ref().unwrap_or(&labelling.beliefs[row]),
+            &labelling.model.classes,
+        )?;
+    }
+    writer.finish()
+}
+
+/// Writes the site's results into `subfolder` of `output`, with the summary that [`Summary::new`] gives for `peer`.
+pub fn write_folder(
+    finished: &Finished,
+    peer: &str,
+    output: &Output,
+    subfolder: &str,
+    options: &OutputOptions,
+) -> Result<Summary> {
+    let summary = Summary::new(finished, peer, options.min_confidence);
+    write_files(finished, &summary, output, subfolder, options)?;
+    Ok(summary)
+}
+
+/// Writes every file of a result.
+pub(crate) fn write_files(
+    finished: &Finished,
+    summary: &Summary,
+    output: &Output,
+    subfolder: &str,
+    options: &OutputOptions,
+) -> Result<()> {
+    let folder = Path::new(subfolder);
+    // The aligned rows are as large as the input, and take as long as all the rest.
+    let (aligned, rest) = rayon::join(
+        || {
+            output.write(folder.join("aligned.npy"), |file| {
+                write_aligned(finished, file)
+            })
+        },
+        || {
+            write_labels(finished, output, subfolder, options)?;
+            output.write(folder.join("review.csv"), |file| {
+                review::write_review(finished, file)
+            })?;
+            output.within(folder.join("model"), |folder| finished.model().save(folder))?;
+            let page = html::render(finished, summary)?;
+            output.write(folder.join("report.html"), |file| {
+                file.write_all(page.as_bytes())
+            })?;
+            output.write_json(folder.join("summary.json"), summary)
+        },
+    );
+    aligned.and(rest)
+}

@@ -1,0 +1,26 @@
+//! What people read: the output folder, the terminal's summary, and the views of the ledger and the journal.
+
+mod audit;
+mod finished;
+mod folder;
+mod html;
+mod inspect;
+mod notes;
+mod predictions;
+mod review;
+mod scatter;
+mod summary;
+mod summary_text;
+mod tables;
+
+pub(crate) use audit::Audit;
+pub use audit::AuditOptions;
+pub use finished::Finished;
+pub(crate) use finished::Teacher;
+pub use folder::{OutputOptions, write_folder};
+pub(crate) use folder::{RESULT_FILES, check_folder, finish, write_files};
+pub use inspect::Inspection;
+pub(crate) use predictions::PredictionWriter;
+pub use predictions::Tally;
+pub use summary::{ClassSummary, Disagreement, PeerSummary, Summary};
+pub use tables::{Origin, Verdict};

@@ -1,0 +1,80 @@
+//! The review queue, and `review.csv`.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use super::Finished;
+use super::tables::write_line;
+use crate::names::Label;
+
+/// One row of the review queue.
+pub(super) struct Question<'a> {
+    pub id: &'a str,
+    pub suggested: &'a str,
+    pub confidence: f32,
+    pub runner_up: &'a str,
+    /// Its given label, which looks wrong.
+    pub given: Option<&'a str>,
+}
+
+impl<'a> Question<'a> {
+    pub(crate) fn new(finished: &'a Finished, row: usize) -> Self {
+        let labelling = &finished.labelling;
+        let belief = &finished.labelling.beliefs[row];
+        let second: Option<Label> = belief.candidates().get(1).map(|candidate| candidate.label);
+        Self {
+            id: &finished.rows.dataset.ids[row],
+            suggested: labelling.name(belief.best().label),
+            confidence: belief.best().score,
+            runner_up: second.map_or("", |label| labelling.name(label)),
+            given: finished.rows.dataset.labels[row].as_deref(),
+        }
+    }
+}
+
+/// The `label` column is left empty, so that only what a person writes there becomes a given label.
+/// Answers from earlier review files come last, so that this file can stand in for them.
+pub(super) fn write_review(finished: &Finished, writer: &mut dyn Write) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(writer);
+    table.write_record([
+        "id",
+        "label",
+        "suggested",
+        "confidence",
+        "runner_up",
+        "reason",
+    ])?;
+    let answered: BTreeSet<usize> = finished.rows.dataset.reviewed.iter().copied().collect();
+    for &row in finished
+        .labelling
+        .review
+        .iter()
+        .filter(|row| !answered.contains(row))
+        .chain(&answered)
+    {
+        let Question {
+            id,
+            suggested,
+            confidence,
+            runner_up,
+            given,
+        } = Question::new(finished, row);
+        let (label, reason) = match given {
+            Some(label) if answered.contains(&row) => (label, "answered earlier".to_owned()),
+            Some(label) => ("", format!("its given label, {label}, looks wrong")),
+            None => ("", "uncertain".to_owned()),
+        };
+        write_line(
+            &mut table,
+            [
+                id,
+                label,
+                suggested,
+                &format!("{confidence:.3}"),
+                runner_up,
+                &reason,
+            ],
+        )?;
+    }
+    table.flush()
+}

@@ -1,0 +1,102 @@
+//! The cell table: all that a session knows of a site's data.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Schema;
+use crate::math::Matrix;
+use crate::names::{Key, Label};
+
+/// Which of a book's cells make a table, and with what labels. The journal keeps it in the table's place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Selection {
+    pub(super) cells: Vec<u32>,
+    pub(super) labels: Vec<Option<Label>>,
+    pub(super) classes: Vec<String>,
+    pub(super) withheld: BTreeSet<Key>,
+    pub(super) schema: Schema,
+}
+
+impl Selection {
+    /// Whether it keeps every class private that `other` does.
+    pub(crate) fn is_as_private_as(&self, other: &Self) -> bool {
+        self.withheld.is_superset(&other.withheld)
+    }
+}
+
+/// Each cell's mean, size and label. Only a book can make one.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct CellTable {
+    pub(super) means: Matrix,
+    pub(super) sizes: Vec<u32>,
+    pub(super) selection: Selection,
+}
+
+impl CellTable {
+    /// The mean of each cell's prepared rows.
+    pub(crate) fn means(&self) -> &Matrix {
+        &self.means
+    }
+
+    /// The distinct rows in each cell.
+    pub(crate) fn sizes(&self) -> &[u32] {
+        &self.sizes
+    }
+
+    /// The distinct rows in the smallest cell.
+    pub(crate) fn smallest_cell(&self) -> usize {
+        self.sizes.iter().min().map_or(0, |&size| size as usize)
+    }
+
+    /// Each cell's label. A cell has none if its rows have none, or if theirs conflict.
+    pub(crate) fn labels(&self) -> &[Option<Label>] {
+        &self.selection.labels
+    }
+
+    /// The names of the classes that label a cell, in the order of their keys.
+    pub(crate) fn classes(&self) -> &[String] {
+        &self.selection.classes
+    }
+
+    /// Whether the site keeps this class to itself, so that a session must treat it as one that is not here.
+    pub(crate) fn withholds(&self, class: &Key) -> bool {
+        self.selection.withheld.contains(class)
+    }
+
+    /// What the features are.
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.selection.schema
+    }
+
+    /// What rebuilds this table from its book.
+    pub(crate) fn selection(&self) -> &Selection {
+        &self.selection
+    }
+}
+
+#[cfg(any(test, fuzzing))]
+impl CellTable {
+    /// Four cells that stand for no rows. One feature makes a mean four bytes long, which a fuzzer soon finds.
+    pub(crate) fn tiny() -> Self {
+        let scale = crate::data::Scale::Columns;
+        let selection = Selection {
+            cells: (0..4).collect(),
+            labels: vec![Some(Label::Class(0)), None, None, None],
+            classes: vec!["cat".into()],
+            withheld: BTreeSet::new(),
+            schema: Schema {
+                dimension: 1,
+                columns: Vec::new(),
+                reordered: false,
+                extractor: None,
+                scale,
+            },
+        };
+        Self {
+            means: Matrix::gaussian(4, 2, &mut crate::math::rng(0)).normalised(),
+            sizes: vec![3; 4],
+            selection,
+        }
+    }
+}

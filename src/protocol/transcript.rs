@@ -1,0 +1,173 @@
+//! Drives a session from its record. A message that is on record is never made or awaited again.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CONTROL_BYTES, Link, Message, Round, Session, SessionId};
+use crate::cda::Method;
+use crate::labeller::Lesson;
+use crate::privacy::{CellTable, Selection};
+use crate::progress::Progress;
+use crate::{Error, Result};
+
+/// What a session began with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Begin {
+    /// The session.
+    pub session: SessionId,
+    /// What the peer was called then.
+    pub peer: String,
+    /// The data set's name, which may be empty.
+    pub dataset: String,
+    /// Its book in the ledger.
+    pub book: u32,
+    /// The cell table.
+    pub selection: Selection,
+    /// The settings.
+    pub method: Method,
+}
+
+/// Something that the journal records.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Event {
+    /// A session began.
+    Begin(Box<Begin>),
+    /// These bytes were about to be sent.
+    Sent(Vec<u8>),
+    /// These bytes were received.
+    Received(Vec<u8>),
+}
+
+/// Where events are kept.
+pub(crate) trait Recorder {
+    /// Makes `event` durable, or fails and keeps nothing of it.
+    fn append(&mut self, event: Event) -> Result<()>;
+}
+
+/// All that has been said in one session.
+pub(crate) struct Transcript {
+    pub begin: Begin,
+    /// The messages that this site has made, in order.
+    sent: Vec<Vec<u8>>,
+    /// The messages that it has received, in order.
+    received: Vec<Vec<u8>>,
+}
+
+impl Transcript {
+    /// From a session's recorded events, unless they lack its beginning.
+    pub(crate) fn of(events: impl IntoIterator<Item = Event>) -> Option<Self> {
+        let mut begin = None;
+        let mut sent = Vec::new();
+        let mut received = Vec::new();
+        for event in events {
+            match event {
+                Event::Begin(first) => begin = Some(*first),
+                Event::Sent(bytes) => sent.push(bytes),
+                Event::Received(bytes) => received.push(bytes),
+            }
+        }
+        Some(Self {
+            begin: begin?,
+            sent,
+            received,
+        })
+    }
+
+    /// The rounds that each side sends.
+    fn rounds(&self) -> usize {
+        self.begin.method.rounds + 1
+    }
+
+    /// The peer's messages so far: its rounds, and then its word that it has finished.
+    pub(crate) fn messages_received(&self) -> usize {
+        self.received.len()
+    }
+
+    pub(super) fn rounds_received(&self) -> usize {
+        self.received.len().min(self.rounds())
+    }
+
+    /// Whether this site needs nothing more from the peer.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.received.len() >= self.rounds()
+    }
+
+    /// Whether the peer has said that it needs nothing more either.
+    pub(crate) fn is_confirmed(&self) -> bool {
+        self.received.len() > self.rounds()
+    }
+
+    fn round(&self, step: usize) -> Result<Round> {
+        match Message::decode(&self.received[step])? {
+            Message::Round(session, round) if session == self.begin.session => Ok(round),
+            Message::Round(..) => Err(Error::Misbehaved(
+                "a round was replayed from another session".into(),
+            )),
+            other => Err(other.unexpected("a round")),
+        }
+    }
+
+    /// A message is durable before it is sent.
+    fn record_sent(&mut self, message: &Message, log: &mut dyn Recorder) -> Result<()> {
+        let bytes = message.encode();
+        log.append(Event::Sent(bytes.clone()))?;
+        self.sent.push(bytes);
+        Ok(())
+    }
+
+    /// A message is durable before it is acted on.
+    fn record_received(&mut self, bytes: Vec<u8>, log: &mut dyn Recorder) -> Result<()> {
+        log.append(Event::Received(bytes.clone()))?;
+        self.received.push(bytes);
+        Ok(())
+    }
+
+    /// Finishes the session, which began on `table`. The peer already has this site's first `delivered` rounds.
+    pub(super) fn exchange(
+        &mut self,
+        table: CellTable,
+        delivered: usize,
+        link: &mut dyn Link,
+        log: &mut dyn Recorder,
+        progress: &dyn Progress,
+    ) -> Result<Lesson> {
+        let id = self.begin.session;
+        let limit = Round::most_bytes(table.schema().width());
+        let (mut session, first) = Session::start(table, self.begin.method.clone().check()?);
+        let mut next = Some(first);
+        for step in 0..self.rounds() {
+            progress.advance(step, self.rounds());
+            if let Some(round) = next.filter(|_| self.sent.len() == step) {
+                self.record_sent(&Message::Round(id, round), log)?;
+            }
+            if step >= delivered {
+                link.send(&self.sent[step])?;
+            }
+            if self.received.len() == step {
+                self.record_received(link.receive(limit)?, log)?;
+            }
+            next = session.receive(self.round(step)?)?;
+        }
+
+        if self.sent.len() == self.rounds() {
+            self.record_sent(&Message::Finished(id), log)?;
+        }
+        link.send(&self.sent[self.rounds()])?;
+        let reply = link.receive(CONTROL_BYTES)?;
+        if !self.is_confirmed() {
+            self.record_received(reply.clone(), log)?;
+        }
+        match Message::decode(&reply)? {
+            Message::Finished(finished) if finished == id => session.finish(),
+            other => Err(other.unexpected("the end of the session")),
+        }
+    }
+
+    /// The lesson of a complete session, which began on `table`, without the peer.
+    pub(crate) fn replay(&self, table: CellTable) -> Result<Lesson> {
+        let (mut session, _) = Session::start(table, self.begin.method.clone().check()?);
+        for step in 0..self.rounds_received() {
+            session.receive(self.round(step)?)?;
+        }
+        session.finish()
+    }
+}

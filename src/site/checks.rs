@@ -1,0 +1,109 @@
+//! Finding out whether a peer answers, trusts this site and has compatible data, with no session.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::runtime::Handle;
+
+use super::engagement::check_grant;
+use super::{Job, Peer, Site};
+use crate::Result;
+use crate::net::{Closing, Connection, Purpose, Transport, runtime};
+use crate::progress::Progress;
+use crate::protocol::{Handshake, Terms};
+use crate::store::{Identity, Peers};
+
+/// How long the peer gets to read its data.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// How long a peer that has connected for a check gets to ask.
+const CALLERS_TIME: Duration = Duration::from_secs(10);
+
+/// A check that found nothing wrong.
+#[derive(Clone, Debug, Serialize)]
+pub struct Reached {
+    /// The peer.
+    pub peer: String,
+    /// Where it answered.
+    pub address: String,
+    /// How many data sets were found compatible.
+    pub datasets_compared: usize,
+}
+
+impl Site {
+    fn terms(&self, job: &Job, progress: &dyn Progress) -> Result<Terms> {
+        Ok(Terms::new(
+            &self.gate(job, progress)?.prepared.release.table,
+            &job.options.settings,
+        ))
+    }
+
+    /// What `peer` is told of the job's data in answer to a check.
+    pub(crate) fn terms_for(
+        &self,
+        peer: &Peer,
+        job: &Job,
+        progress: &dyn Progress,
+    ) -> Result<Terms> {
+        check_grant(peer, &job.options.settings)?;
+        self.terms(job, progress)
+    }
+
+    /// Calls `peer`, which must be listening at `address`, and compares each job's features and settings with its own.
+    pub fn check(
+        &self,
+        peer: &str,
+        address: &str,
+        jobs: &[Job],
+        progress: &dyn Progress,
+    ) -> Result<Reached> {
+        let transport = Transport::new(&Identity::load(&self.home)?)?;
+        let key = Peers::load(&self.home)?.named(peer)?.key;
+        let all_terms: Vec<Terms> = jobs
+            .iter()
+            .map(|job| self.terms(job, progress))
+            .collect::<Result<_>>()?;
+
+        progress.phase(&format!("Calling {peer}"));
+        let runtime = runtime()?;
+        let call = |ask: &dyn Fn(&mut Handshake) -> Result<()>| {
+            let connection = runtime.block_on(transport.dial(address, key, Purpose::Check))?;
+            let mut stream = runtime.block_on(connection.stream(PATIENCE))?;
+            let answer = ask(&mut self.handshake(key, &mut stream)?);
+            stream.finish();
+            connection.close(Closing::Done);
+            answer
+        };
+        call(&|handshake| handshake.ping())?;
+        for (job, terms) in jobs.iter().zip(&all_terms) {
+            let compared = call(&|handshake| handshake.compare(&job.name, terms));
+            if compared.is_err() && !job.name.is_empty() {
+                progress.notice(&format!("Data set {}:", job.name));
+            }
+            compared?;
+        }
+        Ok(Reached {
+            peer: peer.to_owned(),
+            address: address.to_owned(),
+            datasets_compared: jobs.len(),
+        })
+    }
+
+    /// Answers one check, with the terms of the data set that it names. Call it from a runtime's blocking thread.
+    pub(crate) fn answer_check(
+        &self,
+        connection: &Connection,
+        terms: impl FnOnce(&str) -> Result<Terms>,
+    ) -> Result<()> {
+        let answered = connection
+            .stream_within(&Handle::current(), CALLERS_TIME)
+            .and_then(|mut stream| {
+                let answered = self
+                    .handshake(connection.key, &mut stream)?
+                    .answer_check(terms);
+                stream.finish();
+                answered
+            });
+        connection.close(Closing::Done);
+        answered
+    }
+}

@@ -1,0 +1,200 @@
+//! One session with one peer, from reading the rows to delivering the result. `run` and the daemon both go through it.
+
+use super::release::Gated;
+use super::{Finished, Job, Peer, Site};
+use crate::cda::Method;
+use crate::privacy::{CellTable, Selection};
+use crate::progress::Progress;
+use crate::protocol::{
+    Archive, Begin, Concluded, Handshake, Link, Party, Recorder, SessionId, Stage, Transcript,
+};
+use crate::store::{Claim, DAY, Fingerprint, Journal, Lessons, Peers, SessionFile};
+use crate::{Error, Result};
+
+/// Refuses cells of one row to a peer that was not granted them.
+pub(super) fn check_grant(peer: &Peer, method: &Method) -> Result<()> {
+    if method.shows_individuals() && !peer.allow_identities {
+        return Err(Error::Forbidden(format!(
+            "a mean of one individual or one row may go to {} only after its card is trusted with `allow_identities`",
+            peer.name
+        )));
+    }
+    Ok(())
+}
+
+/// A site that is ready for a session with one peer on one data set.
+pub(crate) struct Engagement<'a> {
+    site: &'a Site,
+    job: &'a Job,
+    peer: &'a Peer,
+    me: Fingerprint,
+    gated: Gated,
+    sessions_per_day: usize,
+    progress: &'a dyn Progress,
+}
+
+impl Site {
+    /// Checks the grant, reads the rows and forms their cells. Only the holder of the home's claim may.
+    pub(crate) fn engage<'a>(
+        &'a self,
+        _claim: &'a Claim,
+        job: &'a Job,
+        peer: &'a Peer,
+        sessions_per_day: usize,
+        progress: &'a dyn Progress,
+    ) -> Result<Engagement<'a>> {
+        check_grant(peer, &job.options.settings)?;
+        job.check()?;
+        let me = self.card()?.key;
+        let gated = self.gate(job, progress)?;
+        Ok(Engagement {
+            site: self,
+            job,
+            peer,
+            me,
+            gated,
+            sessions_per_day,
+            progress,
+        })
+    }
+
+    /// A log in the journal, for what is said to the peer with this key outside a session.
+    pub(crate) fn handshake_log(&self, peer: Fingerprint) -> Result<Box<dyn Recorder>> {
+        Ok(Box::new(Journal::of(&self.home, peer).begin_handshake()?))
+    }
+
+    /// Starts to talk to the peer with this key, on the record.
+    pub(crate) fn handshake<'a>(
+        &self,
+        peer: Fingerprint,
+        link: &'a mut dyn Link,
+    ) -> Result<Handshake<'a>> {
+        Ok(Handshake::new(link, self.handshake_log(peer)?))
+    }
+}
+
+impl Engagement<'_> {
+    /// This site's side of the protocol.
+    pub(crate) fn party(&self) -> Party<'_> {
+        Party {
+            me: self.me.0,
+            peer: self.peer.key.0,
+            dataset: &self.job.name,
+            table: &self.gated.prepared.release.table,
+            settings: &self.job.options.settings,
+            archive: self,
+            progress: self.progress,
+        }
+    }
+
+    fn journal(&self) -> Journal {
+        Journal::of(&self.site.home, self.peer.key)
+    }
+
+    fn files(&self) -> Result<Vec<SessionFile>> {
+        let mut files = self.journal().sessions()?;
+        files.retain(|file| file.book == self.gated.book);
+        Ok(files)
+    }
+
+    fn file(&self, session: SessionId) -> Result<SessionFile> {
+        let found = self
+            .files()?
+            .into_iter()
+            .find(|file| file.session == session);
+        found.ok_or_else(|| {
+            Error::Changed("the session's journal was removed while it was in use".into())
+        })
+    }
+
+    /// Stores the session's lesson, and returns its file, which is still open.
+    fn keep(&self, concluded: Concluded) -> Result<SessionFile> {
+        let file = self.file(concluded.session)?;
+        let lessons = Lessons::lock(&self.site.home)?;
+        // A revocation drops lessons under the same lock, so none is stored after it.
+        if Peers::load(&self.site.home)?
+            .with_key(self.peer.key)
+            .is_none()
+        {
+            file.mark(Stage::Dropped)?;
+            return Err(Error::Forbidden(format!("{} was revoked", self.peer.name)));
+        }
+        lessons.keep(
+            self.peer.key,
+            self.gated.book,
+            &self.job.name,
+            concluded.lesson,
+        )?;
+        Ok(file)
+    }
+
+    /// Ends a session that another will follow at once: its lesson is kept, and no result is made.
+    pub(crate) fn shelve(&self, concluded: Concluded) -> Result<()> {
+        self.keep(concluded)?.mark(Stage::Done)
+    }
+
+    /// Stores the lesson, labels the rows with every peer's, and writes the result.
+    pub(crate) fn deliver(self, concluded: Concluded) -> Result<Finished> {
+        let file = self.keep(concluded)?;
+        let finished = self
+            .site
+            .label_after_session(self.job, self.gated, self.progress)?;
+        // This comes last: if the process is killed any earlier, the same job finishes without the peer.
+        file.mark(Stage::Done)?;
+        Ok(finished)
+    }
+}
+
+impl Archive for Engagement<'_> {
+    fn sessions(&self) -> Result<Vec<(SessionId, Stage)>> {
+        Ok(self
+            .files()?
+            .iter()
+            .map(|file| (file.session, file.stage))
+            .collect())
+    }
+
+    fn transcript(&self, session: SessionId) -> Result<Transcript> {
+        self.file(session)?.transcript()
+    }
+
+    fn recorder(&self, session: SessionId) -> Result<Box<dyn Recorder>> {
+        Ok(Box::new(self.file(session)?.log()?))
+    }
+
+    fn table(&self, selection: &Selection) -> Result<CellTable> {
+        self.gated.prepared.release.book.table(selection.clone())
+    }
+
+    /// A peer that could ask without end could single out every cell.
+    fn check_allowance(&self) -> Result<()> {
+        let recent = self
+            .files()?
+            .iter()
+            .filter(|file| !file.began.elapsed().is_ok_and(|age| age >= DAY))
+            .count();
+        let limit = self.sessions_per_day;
+        if recent >= limit {
+            return Err(Error::Forbidden(format!(
+                "the limit of {limit} sessions a day on this data set is reached (`sessions_per_day`)"
+            )));
+        }
+        Ok(())
+    }
+
+    fn begin(&self, session: SessionId) -> Result<()> {
+        self.gated.record()?;
+        self.journal().begin_session(Begin {
+            session,
+            peer: self.peer.name.clone(),
+            dataset: self.job.name.clone(),
+            book: self.gated.book,
+            selection: self.gated.prepared.release.table.selection().clone(),
+            method: Method::clone(&self.job.options.settings),
+        })
+    }
+
+    fn abandon(&self, session: SessionId) -> Result<()> {
+        self.file(session)?.mark(Stage::Dropped)
+    }
+}

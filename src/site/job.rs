@@ -1,0 +1,164 @@
+//! What a site is asked to work on.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Finished, Reader, Settings};
+use crate::Result;
+use crate::data::{Dataset, Naming, Scale};
+use crate::output::{self, OutputOptions, Summary, check_folder, write_files};
+use crate::progress::Progress;
+use crate::store::{Card, Output};
+use crate::torch::Device;
+
+/// A site's choices.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The method's settings, which a peer must share.
+    pub settings: Settings,
+    /// How the columns are scaled.
+    pub scale: Scale,
+    /// Aliases and private classes.
+    pub naming: Naming,
+    /// The device on which GLC refines the result, if it is to.
+    pub adapt: Option<Device>,
+}
+
+/// Where the rows come from.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// Files, which are read each time that they are needed.
+    Files {
+        /// A table, a matrix, or a folder of shards or pictures.
+        data: PathBuf,
+        /// Files of `id,label`. A later one wins.
+        labels: Vec<PathBuf>,
+        /// How to read them.
+        reader: Box<Reader>,
+    },
+    /// Rows in memory.
+    Memory(Arc<Dataset>),
+}
+
+impl Input {
+    /// One file, read in the usual way.
+    pub fn file(data: impl Into<PathBuf>) -> Self {
+        Self::Files {
+            data: data.into(),
+            labels: Vec::new(),
+            reader: Box::default(),
+        }
+    }
+
+    pub(crate) fn load(&self, progress: &dyn Progress) -> Result<Arc<Dataset>> {
+        match self {
+            Self::Files {
+                data,
+                labels,
+                reader,
+            } => reader.load(data, labels, progress).map(Arc::new),
+            Self::Memory(dataset) => Ok(dataset.clone()),
+        }
+    }
+}
+
+impl From<Dataset> for Input {
+    fn from(dataset: Dataset) -> Self {
+        Self::Memory(Arc::new(dataset))
+    }
+}
+
+/// A folder for results. It changes whole or not at all, and a file that colabel did not write is never replaced.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    /// The folder.
+    pub folder: PathBuf,
+    /// What to write.
+    pub options: OutputOptions,
+}
+
+impl Destination {
+    /// `folder`, with the usual files.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self {
+            folder: folder.into(),
+            options: OutputOptions::default(),
+        }
+    }
+
+    /// Refuses a folder that could not take a result in each of `subfolders`. An empty name is the folder itself.
+    pub fn check(&self, subfolders: &[&str]) -> Result<()> {
+        check_folder(&self.folder, subfolders, &self.options)
+    }
+
+    /// Writes each of `results` into its one of `subfolders`.
+    pub fn write(
+        &self,
+        subfolders: &[&str],
+        results: &[Finished],
+        progress: &dyn Progress,
+    ) -> Result<Vec<Summary>> {
+        let (output, summaries) = self.stage(subfolders, results, progress)?;
+        output::finish(output, progress)?;
+        Ok(summaries)
+    }
+
+    /// Writes the result of a session, so that it survives a power cut.
+    pub(super) fn write_durably(&self, finished: &Finished, progress: &dyn Progress) -> Result<()> {
+        let (output, _) = self.stage(&[""], std::slice::from_ref(finished), progress)?;
+        output.sync()?;
+        output::finish(output, progress)
+    }
+
+    fn stage(
+        &self,
+        subfolders: &[&str],
+        results: &[Finished],
+        progress: &dyn Progress,
+    ) -> Result<(Output, Vec<Summary>)> {
+        progress.phase("Writing");
+        let output = Output::begin(&self.folder)?;
+        let summaries = (subfolders.par_iter().zip(results))
+            .map(|(subfolder, finished)| {
+                let summary = finished.summary(self.options.min_confidence);
+                write_files(finished, &summary, &output, subfolder, &self.options).map(|()| summary)
+            })
+            .collect::<Result<_>>()?;
+        Ok((output, summaries))
+    }
+}
+
+/// One data set, and what to do with it.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The rows.
+    pub input: Input,
+    /// The site's choices.
+    pub options: Options,
+    /// The data set's name, which may be empty. A peer that shares several needs it, and lessons are kept under it.
+    pub name: String,
+    /// Where the result is written, if anywhere.
+    pub out: Option<Destination>,
+}
+
+impl Job {
+    /// Works on `input` with the default options, and writes nothing.
+    pub fn new(input: impl Into<Input>) -> Self {
+        Self {
+            input: input.into(),
+            options: Options::default(),
+            name: String::new(),
+            out: None,
+        }
+    }
+
+    /// Finds the faults that need no long work to find.
+    pub(crate) fn check(&self) -> Result<()> {
+        if !self.name.is_empty() {
+            Card::check_name(&self.name)?;
+        }
+        self.out.as_ref().map_or(Ok(()), |out| out.check(&[""]))
+    }
+}

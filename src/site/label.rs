@@ -1,0 +1,184 @@
+//! Labelling, which needs no network.
+
+use std::sync::PoisonError;
+
+use super::lessons::Subject;
+use super::release::Gated;
+use super::{Finished, Job, Options, Settings, Site};
+use crate::data::{Dataset, Scale};
+use crate::labeller::{Guidance, Labelling, Rows};
+use crate::output::Teacher;
+use crate::privacy::{Page, Release, Standing};
+use crate::progress::Progress;
+use crate::store::Ledger;
+use crate::{Error, Result, protocol};
+
+/// The map that the rows' own cells give. Nothing is sent, so the ledger has no say in them.
+fn own_guidance(rows: &Rows, settings: &Settings) -> Result<Guidance> {
+    let page = Page::blank(rows.dataset.rows());
+    match Release::new(
+        page,
+        &rows.dataset,
+        &rows.vocabulary,
+        &rows.survey,
+        settings.cell_size(),
+    ) {
+        Ok(release) => protocol::alone(&release.table, settings),
+        // Rows too few for a cell cannot be shared, but they can be labelled.
+        Err(Error::Privacy(_)) => Ok(Guidance::none(0, rows.schema().width())),
+        Err(other) => Err(other),
+    }
+}
+
+/// Labels `rows` with what `teachers` taught. With a `standing`, a session was just held on them.
+pub(super) fn finish(
+    rows: Rows,
+    teachers: Vec<Teacher>,
+    standing: Option<Standing>,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Finished> {
+    let settings = options.settings.clone();
+    let lessons: Vec<_> = teachers.iter().map(|teacher| &teacher.lesson).collect();
+    let labelling = Labelling::new(
+        &rows,
+        &lessons,
+        || own_guidance(&rows, &settings),
+        &settings,
+        options.adapt,
+        progress,
+    )?;
+    Ok(Finished {
+        rows,
+        labelling,
+        teachers,
+        settings,
+        standing,
+        lesson_notes: Vec::new(),
+        wording: progress.wording(),
+    })
+}
+
+/// Labels `dataset` from its own labels, with no home and no peer.
+///
+/// ```
+/// use colabel::data::Dataset;
+/// use colabel::math::{Matrix, rng};
+/// use colabel::progress::Silent;
+/// use colabel::site::{Options, label_alone};
+///
+/// let mut rows = Matrix::gaussian(2, 40, &mut rng(0)).select((0..60).map(|row| row % 2));
+/// rows.add_scaled(0.5, &Matrix::gaussian(60, 40, &mut rng(1)));
+/// let mut labels = vec![None; 60];
+/// labels[0] = Some("cat".to_owned());
+/// labels[1] = Some("dog".to_owned());
+/// let result = label_alone(Dataset::from_matrix(rows, labels)?, &Options::default(), &Silent)?;
+/// assert_eq!(result.verdict(41, 0.0).label, "dog");
+/// # Ok::<(), colabel::Error>(())
+/// ```
+pub fn label_alone(
+    dataset: Dataset,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Finished> {
+    let rows = Rows::new(dataset.into(), &options.naming, None, options.scale)?;
+    if options.settings.identities {
+        rows.check_tracks()?;
+    }
+    finish(rows, Vec::new(), None, options, progress)
+}
+
+impl Site {
+    /// Labels the job's rows from their own labels and the newest lesson of every trusted peer.
+    ///
+    /// It needs no network, no key and no lesson, and may run beside a daemon. Rows whose lessons are about individuals
+    /// are labelled as individuals.
+    pub fn label(&self, job: &Job, progress: &dyn Progress) -> Result<Finished> {
+        job.check()?;
+        let dataset = job.input.load(progress)?;
+        progress.phase("Finding lessons");
+        let (search, _) = Ledger::of(&self.home).search(&dataset)?;
+        let books = search.books();
+        let frozen = search.transform().cloned();
+        drop(search);
+
+        let _alone = self
+            .delivering
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let offers = self.offers(
+            &dataset,
+            &Subject {
+                name: &job.name,
+                books: &books,
+            },
+        )?;
+        let mut options = job.options.clone();
+        if options.scale == Scale::Auto {
+            options.scale = offers.scale().unwrap_or(Scale::Auto);
+        }
+        if offers.are_of_individuals() {
+            options.settings = options.settings.with_identities();
+        }
+        // The lessons' maps act on rows that are scaled as they were in the sessions.
+        let frozen = frozen.filter(|frozen| frozen.scale() == options.scale);
+        let rows = Rows::new(dataset, &options.naming, frozen.as_ref(), options.scale)?;
+        if options.settings.identities {
+            rows.check_tracks()?;
+        }
+        let (teachers, lesson_notes) = offers.accept(&rows, &options.settings);
+        if teachers.is_empty() && rows.vocabulary.classes.is_empty() {
+            return Err(nothing_to_learn_from(&lesson_notes));
+        }
+        let finished = Finished {
+            lesson_notes,
+            ..finish(rows, teachers, None, &options, progress)?
+        };
+        if let Some(out) = &job.out {
+            out.write(&[""], std::slice::from_ref(&finished), progress)?;
+        }
+        Ok(finished)
+    }
+
+    /// Labels the rows that a session was just held on, with its lesson and every other peer's.
+    pub(super) fn label_after_session(
+        &self,
+        job: &Job,
+        gated: Gated,
+        progress: &dyn Progress,
+    ) -> Result<Finished> {
+        let rows = gated.prepared.rows;
+        let standing = Some(gated.prepared.release.standing);
+        let _alone = self
+            .delivering
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let offers = self.offers(
+            &rows.dataset,
+            &Subject {
+                name: &job.name,
+                books: &gated.books,
+            },
+        )?;
+        let (teachers, lesson_notes) = offers.accept(&rows, &job.options.settings);
+        let finished = Finished {
+            lesson_notes,
+            ..finish(rows, teachers, standing, &job.options, progress)?
+        };
+        if let Some(out) = &job.out {
+            out.write_durably(&finished, progress)?;
+        }
+        Ok(finished)
+    }
+}
+
+fn nothing_to_learn_from(lesson_notes: &[String]) -> Error {
+    let why: String = lesson_notes
+        .iter()
+        .map(|note| format!(" ({note})"))
+        .collect();
+    Error::Input(format!(
+        "no row has a class, and no peer's lesson applies{why}; label a few rows of each class, or hold a session \
+         with a peer that has"
+    ))
+}

@@ -1,0 +1,97 @@
+//! Labelling files with a saved model, into a folder.
+
+use std::path::Path;
+
+use super::{Destination, Input};
+use crate::data;
+use crate::glc::AdaptSettings;
+use crate::labeller::Model;
+use crate::output::{self, PredictionWriter, Tally};
+use crate::progress::Progress;
+use crate::store::Output;
+use crate::torch::DeviceChoice;
+use crate::{Error, Result};
+
+/// Refuses a folder that cannot take the labels and the `other` files, or that holds the model at `model`.
+fn check(out: &Destination, other: &[&str], model: &Path) -> Result<()> {
+    out.options.check()?;
+    Output::check(
+        &out.folder,
+        &[&["labels.csv", "summary.json"], other].concat(),
+    )?;
+    if let (Ok(model), Ok(folder)) = (
+        Model::folder(model).canonicalize(),
+        out.folder.canonicalize(),
+    ) && model.starts_with(folder)
+    {
+        let cause =
+            "the model is in this folder, and the results would replace it; choose another `out`";
+        return Err(Error::in_file(&out.folder, cause));
+    }
+    Ok(())
+}
+
+/// Labels `input` with the model in the folder `model`. A folder of shards is read one shard at a time.
+pub fn predict_into(
+    out: &Destination,
+    model: &Path,
+    input: &Input,
+    device: DeviceChoice,
+    progress: &dyn Progress,
+) -> Result<Tally> {
+    check(out, &[], model)?;
+    let model = Model::load_on(model, device)?;
+    let output = Output::begin(&out.folder)?;
+    let mut writer = PredictionWriter::begin(&model, &output, &out.options)?;
+    let mut is_read = false;
+    // Label files and tracks can span shards, so with either the folder is read whole.
+    if let Input::Files {
+        data,
+        labels,
+        reader,
+    } = input
+        && data.is_dir()
+        && labels.is_empty()
+        && !model.identities
+    {
+        let shards = data::shards(data)?;
+        for shard in data::read_each(&shards, &reader.read) {
+            writer.add(&shard?, progress)?;
+        }
+        is_read = !shards.is_empty();
+    }
+    if !is_read {
+        writer.add(&*input.load(progress)?, progress)?;
+    }
+    let tally = writer.finish()?;
+    output::finish(output, progress)?;
+    Ok(tally)
+}
+
+/// Adapts the GLC model in the folder `model` to `input`, and writes its labels and the adapted model.
+pub fn adapt_into(
+    out: &Destination,
+    model: &Path,
+    input: &Input,
+    settings: &AdaptSettings,
+    device: DeviceChoice,
+    progress: &dyn Progress,
+) -> Result<Tally> {
+    // A build without libtorch says so before it finds any other fault.
+    device.open()?;
+    check(
+        out,
+        &["model/manifest.json", "model/model.safetensors"],
+        model,
+    )?;
+    let source = Model::load_on(model, device)?;
+    let dataset = input.load(progress)?;
+    let adapted = source.adapt(&dataset, settings, progress)?;
+    let output = Output::begin(&out.folder)?;
+    output.within("model", |folder| adapted.save(folder))?;
+    let mut writer = PredictionWriter::begin(&adapted, &output, &out.options)?;
+    writer.add(&dataset, progress)?;
+    let tally = writer.finish()?;
+    output::finish(output, progress)?;
+    Ok(tally)
+}

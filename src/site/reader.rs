@@ -1,0 +1,75 @@
+//! Loads a data set from a table, a matrix, a folder of shards or a folder of pictures.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::Result;
+use crate::data::{self, Dataset, ReadOptions};
+use crate::embed::{self, EmbedSettings};
+use crate::progress::Progress;
+use crate::text::printable;
+use crate::torch::DeviceChoice;
+
+/// Everything that says how to read data.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Reader {
+    /// How to read tables and matrices.
+    pub read: ReadOptions,
+    /// Label each picture with the name of its subfolder.
+    pub labels_from_folders: bool,
+    /// Where libtorch runs.
+    pub device: DeviceChoice,
+    /// How to embed pictures.
+    pub embed: EmbedSettings,
+}
+
+impl Reader {
+    /// Reads `data` and applies the label files. A folder without Parquet files is taken for pictures.
+    pub fn load(
+        &self,
+        data: &Path,
+        labels: &[PathBuf],
+        progress: &dyn Progress,
+    ) -> Result<Dataset> {
+        if data.is_dir() && data::shards(data)?.is_empty() {
+            return self
+                .embed_pictures(data, None, progress)?
+                .with_labels(labels, &self.read);
+        }
+        progress.phase("Reading");
+        data::read(data, labels, &self.read)
+    }
+
+    /// Embeds the pictures in `folder`, resuming from `checkpoint` if there is one.
+    pub(crate) fn embed_pictures(
+        &self,
+        folder: &Path,
+        checkpoint: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<Dataset> {
+        let device = self.device.open()?;
+        progress.phase(&format!("Embedding pictures on {device}"));
+        let embedded =
+            embed::embed_folder(folder, &self.embed, checkpoint, device, &|done, total| {
+                progress.advance(done, total)
+            })?;
+        let unreadable = |(path, cause): &(PathBuf, String)| {
+            printable(&format!("left out {}: {cause}", path.display()))
+        };
+        let unlabelled = Dataset::numbered(embedded.features.into());
+        Ok(Dataset {
+            ids: embedded.ids,
+            labels: if self.labels_from_folders {
+                embedded.labels
+            } else {
+                unlabelled.labels
+            },
+            extractor: Some(embedded.fingerprint),
+            pictures: std::path::absolute(folder).ok(),
+            notes: embedded.unreadable.iter().map(unreadable).collect(),
+            ..unlabelled
+        })
+    }
+}

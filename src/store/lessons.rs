@@ -1,0 +1,181 @@
+//! The lessons in a home: for each peer, the newest on each data set.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::files::{entries, private_folder, replace_file, sync_entry, wait_for_lock};
+use super::{Fingerprint, Home, Journal, Ledger};
+use crate::codec::Format;
+use crate::error::At;
+use crate::labeller::Lesson;
+use crate::protocol::Stage;
+use crate::{Error, Result};
+
+const FORMAT: Format = Format {
+    name: "lesson",
+    version: 1,
+};
+const ENDING: &str = "lesson";
+
+/// A lesson, and what it was learned on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct KeptLesson {
+    /// Rises with each of one peer's lessons, whatever the clock does.
+    pub sequence: u64,
+    pub learned: SystemTime,
+    /// The ledger's book of the rows.
+    pub book: u32,
+    /// The data set's name, which may be empty.
+    pub dataset: String,
+    pub lesson: Lesson,
+}
+
+impl KeptLesson {
+    /// A later lesson on the same rows under the same name has the same file, and so replaces this one.
+    fn write(&self, folder: &Path) -> Result<()> {
+        let name = format!("{:04}-{}.{ENDING}", self.book, self.dataset);
+        replace_file(&folder.join(name), &FORMAT.write(self))
+    }
+}
+
+/// A home's lessons, locked against every other process for as long as this lasts.
+///
+/// Each peer's are in a folder named for its key. A peer without a folder has had only sessions of a release that kept
+/// no lessons, so they are made from its journal. One with an empty folder has none.
+pub(crate) struct Lessons {
+    home: Home,
+    _lock: fs::File,
+}
+
+impl Lessons {
+    pub(crate) fn lock(home: &Home) -> Result<Self> {
+        let folder = home.path().join("lessons");
+        if !folder.exists() {
+            private_folder(&folder)?;
+            sync_entry(&folder)?;
+        }
+        Ok(Self {
+            home: home.clone(),
+            _lock: wait_for_lock(&folder.join("lock"))?,
+        })
+    }
+
+    fn path(&self, peer: Fingerprint) -> PathBuf {
+        self.home.path().join("lessons").join(peer.to_string())
+    }
+
+    /// The folder of `peer`, which appears with all of its journal's lessons or not at all.
+    fn folder(&self, peer: Fingerprint) -> Result<PathBuf> {
+        let folder = self.path(peer);
+        if !folder.exists() {
+            let unfinished = folder.with_extension("partial");
+            private_folder(&unfinished)?;
+            for kept in self.in_journal(peer)? {
+                kept.write(&unfinished)?;
+            }
+            fs::rename(&unfinished, &folder).at(&folder)?;
+            sync_entry(&folder)?;
+        }
+        Ok(folder)
+    }
+
+    /// The lesson of the newest finished session on each data set.
+    fn in_journal(&self, peer: Fingerprint) -> Result<Vec<KeptLesson>> {
+        let mut all: Vec<KeptLesson> = Vec::new();
+        let sessions = Journal::of(&self.home, peer).sessions()?;
+        for (place, file) in sessions
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, file)| file.stage == Stage::Done)
+        {
+            let transcript = file.transcript()?;
+            let begin = &transcript.begin;
+            if all
+                .iter()
+                .any(|newer| newer.book == begin.book && newer.dataset == begin.dataset)
+            {
+                continue;
+            }
+            let table = Ledger::of(&self.home)
+                .book(begin.book)?
+                .table(begin.selection.clone())?;
+            all.push(KeptLesson {
+                sequence: place as u64,
+                learned: file.began,
+                book: begin.book,
+                dataset: begin.dataset.clone(),
+                lesson: transcript
+                    .replay(table)
+                    .map_err(|error| Error::in_file(&file.path, error))?,
+            });
+        }
+        Ok(all)
+    }
+
+    fn files(folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut files = entries(folder)?;
+        files.retain(|path| path.extension().is_some_and(|ending| ending == ENDING));
+        Ok(files)
+    }
+
+    /// The lessons of `peer`, oldest first.
+    pub(crate) fn of(&self, peer: Fingerprint) -> Result<Vec<KeptLesson>> {
+        let mut all: Vec<KeptLesson> = Vec::new();
+        for path in Self::files(&self.folder(peer)?)? {
+            let bytes = fs::read(&path).at(&path)?;
+            all.push(
+                FORMAT
+                    .read(&bytes)
+                    .map_err(|cause| Error::in_file(&path, cause))?,
+            );
+        }
+        all.sort_by_key(|kept| kept.sequence);
+        Ok(all)
+    }
+
+    /// Stores what `peer` has just taught about the rows of `book`.
+    pub(crate) fn keep(
+        &self,
+        peer: Fingerprint,
+        book: u32,
+        dataset: &str,
+        lesson: Lesson,
+    ) -> Result<()> {
+        let sequence = self
+            .of(peer)?
+            .last()
+            .map_or(0, |newest| newest.sequence + 1);
+        let kept = KeptLesson {
+            sequence,
+            learned: SystemTime::now(),
+            book,
+            dataset: dataset.to_owned(),
+            lesson,
+        };
+        kept.write(&self.path(peer))
+    }
+
+    /// Drops every lesson of `peer`, those in its journal too.
+    pub(crate) fn drop_all(&self, peer: Fingerprint) -> Result<()> {
+        let folder = self.path(peer);
+        private_folder(&folder)?;
+        for path in Self::files(&folder)? {
+            fs::remove_file(&path).at(&path)?;
+            sync_entry(&path)?;
+        }
+        sync_entry(&folder)
+    }
+
+    /// Gives the lessons of a peer's `old` key to its `new` one.
+    pub(crate) fn pass_on(&self, old: Fingerprint, new: Fingerprint) -> Result<()> {
+        let folder = self.folder(new)?;
+        for kept in self.of(old)? {
+            kept.write(&folder)?;
+        }
+        Ok(())
+    }
+}
