@@ -112,20 +112,6 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
-    /// The same settings, for individuals.
-    pub(crate) fn with_identities(&self) -> Self {
-        if self.identities {
-            return self.clone();
-        }
-        Self(Method {
-            identities: true,
-            min_cell: Some(1),
-            ..self.0.clone()
-        })
-    }
-}
-
 impl std::ops::Deref for Settings {
     type Target = Method;
 

@@ -8,6 +8,7 @@ use super::DatasetConfig;
 use super::schedule::Stamp;
 use super::state::{Basis, Logged, Service, State, TICK};
 use crate::Result;
+use crate::site::Untaught;
 
 impl State {
     /// Whether a connected peer is about to have a session on the data set, which will write its result anyway.
@@ -40,8 +41,9 @@ fn relabel(service: &Service, name: &str, dataset: &DatasetConfig, basis: Basis)
     if !has_result && !dataset.peers.is_empty() && !service.site.has_lessons_on(name)? {
         return Ok(());
     }
-    let finished = service.site.label(
+    let finished = service.site.label_offline(
         &dataset.job(name)?,
+        Untaught::Withdraw,
         &Logged {
             dataset: name,
             wording: service.wording,

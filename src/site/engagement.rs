@@ -119,12 +119,7 @@ impl Engagement<'_> {
             file.mark(Stage::Dropped)?;
             return Err(Error::Forbidden(format!("{} was revoked", self.peer.name)));
         }
-        lessons.keep(
-            self.peer.key,
-            self.gated.book,
-            &self.job.name,
-            concluded.lesson,
-        )?;
+        lessons.keep(self.peer.key, &file, &self.job.name, concluded.lesson)?;
         Ok(file)
     }
 

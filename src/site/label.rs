@@ -13,6 +13,14 @@ use crate::progress::Progress;
 use crate::store::Ledger;
 use crate::{Error, Result, protocol};
 
+/// What to do with rows that have neither a class nor a lesson.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Untaught {
+    Refuse,
+    /// Call them all unknown, so that an earlier result does not outlive the lessons that it was made from.
+    Withdraw,
+}
+
 /// The map that the rows' own cells give. Nothing is sent, so the ledger has no say in them.
 fn own_guidance(rows: &Rows, settings: &Settings) -> Result<Guidance> {
     let page = Page::blank(rows.dataset.rows());
@@ -91,9 +99,18 @@ pub fn label_alone(
 impl Site {
     /// Labels the job's rows from their own labels and the newest lesson of every trusted peer.
     ///
-    /// It needs no network, no key and no lesson, and may run beside a daemon. Rows whose lessons are about individuals
-    /// are labelled as individuals.
+    /// It needs no network, no key and no lesson, and may run beside a daemon. Where the job's settings are the
+    /// defaults, it takes those of the newest session on these rows.
     pub fn label(&self, job: &Job, progress: &dyn Progress) -> Result<Finished> {
+        self.label_offline(job, Untaught::Refuse, progress)
+    }
+
+    pub(crate) fn label_offline(
+        &self,
+        job: &Job,
+        untaught: Untaught,
+        progress: &dyn Progress,
+    ) -> Result<Finished> {
         job.check()?;
         let dataset = job.input.load(progress)?;
         progress.phase("Finding lessons");
@@ -114,11 +131,13 @@ impl Site {
             },
         )?;
         let mut options = job.options.clone();
-        if options.scale == Scale::Auto {
-            options.scale = offers.scale().unwrap_or(Scale::Auto);
-        }
-        if offers.are_of_individuals() {
-            options.settings = options.settings.with_identities();
+        if let Some(lesson) = offers.newest_own() {
+            if options.scale == Scale::Auto {
+                options.scale = lesson.schema.scale;
+            }
+            if options.settings == Settings::default() {
+                options.settings = lesson.method.clone().check()?;
+            }
         }
         // The lessons' maps act on rows that are scaled as they were in the sessions.
         let frozen = frozen.filter(|frozen| frozen.scale() == options.scale);
@@ -127,7 +146,8 @@ impl Site {
             rows.check_tracks()?;
         }
         let (teachers, lesson_notes) = offers.accept(&rows, &options.settings);
-        if teachers.is_empty() && rows.vocabulary.classes.is_empty() {
+        if untaught == Untaught::Refuse && teachers.is_empty() && rows.vocabulary.classes.is_empty()
+        {
             return Err(nothing_to_learn_from(&lesson_notes));
         }
         let finished = Finished {

@@ -1,12 +1,12 @@
 //! Which of the home's lessons apply to a data set.
 //!
 //! A lesson belongs to the rows that it was learned on, which the ledger recognises through any edit, and to the data
-//! set's name if it has one. Rows that are new to the home borrow the newest lesson that suits them.
+//! set's name if it has one. From a peer that has taught only about other rows, the newest lesson that suits is borrowed.
 
 use super::{Settings, Site};
 use crate::Result;
-use crate::data::{Dataset, Scale, Schema};
-use crate::labeller::Rows;
+use crate::data::{Dataset, Schema};
+use crate::labeller::{Lesson, Rows};
 use crate::output::Teacher;
 use crate::store::{KeptLesson, Lessons, Peers};
 use crate::text::quoted;
@@ -30,7 +30,8 @@ impl Subject<'_> {
 
     /// Whether the lesson may serve, though it was learned on other rows.
     fn may_borrow(&self, kept: &KeptLesson) -> bool {
-        self.books.is_empty() && (self.name.is_empty() || kept.dataset.is_empty())
+        // A name sets a data set apart, except from rows that have neither a name nor a history.
+        kept.dataset.is_empty() || (self.name.is_empty() && self.books.is_empty())
     }
 }
 
@@ -107,22 +108,11 @@ impl Site {
 }
 
 impl Offers {
-    fn newest(&self) -> Option<&KeptLesson> {
-        self.offers
-            .iter()
-            .map(|offer| &offer.kept)
-            .max_by_key(|kept| kept.learned)
-    }
-
-    /// The scale that the newest lesson was learned at.
-    pub(crate) fn scale(&self) -> Option<Scale> {
-        self.newest().map(|kept| kept.lesson.schema.scale)
-    }
-
-    /// Whether the newest lesson is about individuals.
-    pub(crate) fn are_of_individuals(&self) -> bool {
-        self.newest()
-            .is_some_and(|kept| kept.lesson.method.identities)
+    /// The newest lesson that was learned on this very data set.
+    pub(super) fn newest_own(&self) -> Option<&Lesson> {
+        let own = self.offers.iter().filter(|offer| !offer.is_borrowed);
+        own.max_by_key(|offer| offer.kept.learned)
+            .map(|offer| &offer.kept.lesson)
     }
 
     /// The lessons that fit `rows` as they are prepared, and notes on the others.

@@ -21,6 +21,7 @@ pub use checks::Reached;
 pub(crate) use engagement::Engagement;
 pub use job::{Destination, Input, Job, Options};
 pub use keys::Trust;
+pub(crate) use label::Untaught;
 pub use label::label_alone;
 pub use meeting::{Meeting, Route, SESSIONS_PER_DAY};
 pub use predict::{adapt_into, predict_into};

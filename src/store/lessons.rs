@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::files::{entries, private_folder, replace_file, sync_entry, wait_for_lock};
-use super::{Fingerprint, Home, Journal, Ledger};
+use super::{Fingerprint, Home, Journal, Ledger, SessionFile};
 use crate::codec::Format;
 use crate::error::At;
 use crate::labeller::Lesson;
@@ -19,6 +19,8 @@ const FORMAT: Format = Format {
     version: 1,
 };
 const ENDING: &str = "lesson";
+/// Holds the name of the newest session whose lesson has been stored or dropped.
+const MARK: &str = "mark";
 
 /// A lesson, and what it was learned on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,10 +43,36 @@ impl KeptLesson {
     }
 }
 
+/// A session's name, which sorts by the time that it began.
+fn stem(file: &SessionFile) -> String {
+    file.path
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+fn read_mark(folder: &Path) -> Result<String> {
+    let path = folder.join(MARK);
+    if path.exists() {
+        fs::read_to_string(&path).at(&path)
+    } else {
+        Ok(String::new())
+    }
+}
+
+fn write_mark(folder: &Path, session: &SessionFile) -> Result<()> {
+    replace_file(
+        &folder.join(MARK),
+        read_mark(folder)?.max(stem(session)).as_bytes(),
+    )?;
+    sync_entry(folder)
+}
+
 /// A home's lessons, locked against every other process for as long as this lasts.
 ///
-/// Each peer's are in a folder named for its key. A peer without a folder has had only sessions of a release that kept
-/// no lessons, so they are made from its journal. One with an empty folder has none.
+/// Each peer's are in a folder named for its key. Release 0.1.0 kept none, so a finished session in the journal that
+/// is newer than the folder's mark has its lesson made from there.
 pub(crate) struct Lessons {
     home: Home,
     _lock: fs::File,
@@ -67,34 +95,26 @@ impl Lessons {
         self.home.path().join("lessons").join(peer.to_string())
     }
 
-    /// The folder of `peer`, which appears with all of its journal's lessons or not at all.
+    /// The folder of `peer`, once it has the lesson of every finished session.
     fn folder(&self, peer: Fingerprint) -> Result<PathBuf> {
         let folder = self.path(peer);
-        if !folder.exists() {
-            let unfinished = folder.with_extension("partial");
-            private_folder(&unfinished)?;
-            for kept in self.in_journal(peer)? {
-                kept.write(&unfinished)?;
-            }
-            fs::rename(&unfinished, &folder).at(&folder)?;
-            sync_entry(&folder)?;
-        }
-        Ok(folder)
-    }
+        private_folder(&folder)?;
+        let mark = read_mark(&folder)?;
+        let mut unseen = Journal::of(&self.home, peer).sessions()?;
+        unseen.retain(|file| file.stage == Stage::Done && stem(file) > mark);
+        let Some(newest) = unseen.last() else {
+            return Ok(folder);
+        };
 
-    /// The lesson of the newest finished session on each data set.
-    fn in_journal(&self, peer: Fingerprint) -> Result<Vec<KeptLesson>> {
-        let mut all: Vec<KeptLesson> = Vec::new();
-        let sessions = Journal::of(&self.home, peer).sessions()?;
-        for (place, file) in sessions
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, file)| file.stage == Stage::Done)
-        {
+        // Only the newest on each data set would stay.
+        let mut lessons: Vec<KeptLesson> = Vec::new();
+        let first_sequence = Self::read(&folder)?
+            .last()
+            .map_or(0, |kept| kept.sequence + 1);
+        for (place, file) in unseen.iter().enumerate().rev() {
             let transcript = file.transcript()?;
             let begin = &transcript.begin;
-            if all
+            if lessons
                 .iter()
                 .any(|newer| newer.book == begin.book && newer.dataset == begin.dataset)
             {
@@ -103,8 +123,8 @@ impl Lessons {
             let table = Ledger::of(&self.home)
                 .book(begin.book)?
                 .table(begin.selection.clone())?;
-            all.push(KeptLesson {
-                sequence: place as u64,
+            lessons.push(KeptLesson {
+                sequence: first_sequence + place as u64,
                 learned: file.began,
                 book: begin.book,
                 dataset: begin.dataset.clone(),
@@ -113,7 +133,9 @@ impl Lessons {
                     .map_err(|error| Error::in_file(&file.path, error))?,
             });
         }
-        Ok(all)
+        lessons.iter().try_for_each(|kept| kept.write(&folder))?;
+        write_mark(&folder, newest)?;
+        Ok(folder)
     }
 
     fn files(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -124,8 +146,12 @@ impl Lessons {
 
     /// The lessons of `peer`, oldest first.
     pub(crate) fn of(&self, peer: Fingerprint) -> Result<Vec<KeptLesson>> {
+        Self::read(&self.folder(peer)?)
+    }
+
+    fn read(folder: &Path) -> Result<Vec<KeptLesson>> {
         let mut all: Vec<KeptLesson> = Vec::new();
-        for path in Self::files(&self.folder(peer)?)? {
+        for path in Self::files(folder)? {
             let bytes = fs::read(&path).at(&path)?;
             all.push(
                 FORMAT
@@ -137,11 +163,11 @@ impl Lessons {
         Ok(all)
     }
 
-    /// Stores what `peer` has just taught about the rows of `book`.
+    /// Stores what `peer` has just taught in the session of this `file`.
     pub(crate) fn keep(
         &self,
         peer: Fingerprint,
-        book: u32,
+        file: &SessionFile,
         dataset: &str,
         lesson: Lesson,
     ) -> Result<()> {
@@ -152,17 +178,21 @@ impl Lessons {
         let kept = KeptLesson {
             sequence,
             learned: SystemTime::now(),
-            book,
+            book: file.book,
             dataset: dataset.to_owned(),
             lesson,
         };
-        kept.write(&self.path(peer))
+        kept.write(&self.path(peer))?;
+        write_mark(&self.path(peer), file)
     }
 
     /// Drops every lesson of `peer`, those in its journal too.
     pub(crate) fn drop_all(&self, peer: Fingerprint) -> Result<()> {
         let folder = self.path(peer);
         private_folder(&folder)?;
+        if let Some(newest) = Journal::of(&self.home, peer).sessions()?.last() {
+            write_mark(&folder, newest)?;
+        }
         for path in Self::files(&folder)? {
             fs::remove_file(&path).at(&path)?;
             sync_entry(&path)?;

@@ -185,6 +185,24 @@ fn a_correction_is_taken_in_while_the_peer_is_away() {
 }
 
 #[test]
+fn a_site_with_no_labels_keeps_none_of_a_revoked_peers() {
+    let sites = Sites::new();
+    World::new(9, 6)
+        .sample(0, |_| 20, 0..0, 0)
+        .save(sites.path("a.csv"));
+    let _running = sites.serve_both();
+    sites.wait_for_teachers("served-a", "b");
+    sites.ok("revoke b --home a");
+    sites.wait_for_teachers("served-a", "");
+    assert_eq!(
+        text(sites.path("served-a/labels.csv"))
+            .matches(",unknown,")
+            .count(),
+        180
+    );
+}
+
+#[test]
 fn when_both_dial_one_connection_stays() {
     let sites = Sites::new();
     let other = free_address();

@@ -100,6 +100,15 @@ fn a_version_1_identity_opens() {
 #[test]
 fn a_session_in_a_version_1_journal_counts_as_a_lesson() {
     let folder = copy();
+    // A session that the older release finishes after the newer has first looked counts too.
+    let journal = folder.path().join("home/journal");
+    let aside = folder.path().join("aside");
+    fs::rename(&journal, &aside).unwrap();
+    assert_eq!(
+        json(folder.path(), "label a.csv --home home --out out")["peer"],
+        ""
+    );
+    fs::rename(&aside, &journal).unwrap();
     for _ in ["from the journal", "from the lesson's file"] {
         let summary = json(folder.path(), "label a.csv --home home --out out");
         assert_eq!(

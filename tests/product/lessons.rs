@@ -6,7 +6,7 @@ use crate::support::{Sites, World, fails, json, ok, text};
 
 #[test]
 fn with_the_peer_gone_label_repeats_the_run_and_takes_in_corrections() {
-    for flags in ["--scale rows", "--scale columns", "--identities"] {
+    for flags in ["--scale rows --seed 5", "--scale columns", "--identities"] {
         let sites = Sites::new();
         sites.trust("a", "b", "--allow-identities");
         sites.trust("b", "a", "--allow-identities");
