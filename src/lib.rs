@@ -45,6 +45,7 @@ pub mod data;
 mod embed;
 mod error;
 mod evaluate;
+mod fit;
 mod glc;
 mod labeller;
 mod limits;

@@ -39,7 +39,7 @@ impl ModelFormat {
         parse(folder)
     }
 
-    /// The whole manifest, which must be of this format. Another is named as such, and not by a missing field.
+    /// The whole manifest, which must be of this kind and no newer. Another is named as such, and not by a missing field.
     pub(crate) fn read<T: DeserializeOwned>(&self, folder: &Path) -> Result<T> {
         let Self { kind, version } = Self::of(folder)?;
         let path = folder.join(MANIFEST);
@@ -50,7 +50,7 @@ impl ModelFormat {
                 format!("{cause}; `colabel train` makes those of GLC"),
             ));
         }
-        if version != self.version {
+        if version > self.version {
             return Err(Error::in_file(
                 &path,
                 format!("this model has format {version}, which needs a newer colabel"),
@@ -93,7 +93,7 @@ impl Array {
     }
 
     /// The bytes of a safetensors file that holds `arrays`.
-    pub(crate) fn encode(arrays: &[(&str, Self)]) -> Result<Vec<u8>> {
+    pub(crate) fn encode(arrays: &[(impl AsRef<str>, Self)]) -> Result<Vec<u8>> {
         let bytes: Vec<Vec<u8>> = arrays
             .iter()
             .map(|(_, array)| {
@@ -108,7 +108,7 @@ impl Array {
         for ((name, array), bytes) in arrays.iter().zip(&bytes) {
             let view =
                 TensorView::new(Dtype::F32, array.shape.clone(), bytes).map_err(cannot_encode)?;
-            views.push((*name, view));
+            views.push((name.as_ref(), view));
         }
         safetensors::serialize(views, None).map_err(cannot_encode)
     }

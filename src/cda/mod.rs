@@ -7,7 +7,4 @@ mod statistics;
 
 pub(crate) use outliers::{Guess, confident};
 pub use settings::{Method, Settings};
-pub(crate) use statistics::{ClassMean, Statistics, class_means, unknown_distances};
-
-/// The dimensions that labelling and mapping work in.
-pub(crate) const RANK: usize = 128;
+pub(crate) use statistics::{ClassMean, class_means, mean_of_rows, unknown_distances};

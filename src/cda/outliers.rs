@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::Method;
 use crate::names::Label;
 
 /// Entropy this low is certainty, whatever the class's mean is.
 const CERTAIN: f32 = 0.1;
-/// The threshold as a share of the mean.
-const STRICTNESS: f32 = 0.85;
 
 /// A point's pseudo-label, and the entropy of the probabilities behind it.
 #[derive(Clone, Copy, Debug)]
@@ -20,15 +19,15 @@ fn threshold(entropies: &[f32]) -> f32 {
     let mean = entropies.iter().sum::<f32>() / entropies.len() as f32;
     // A class whose points are all equally doubtful keeps them.
     let least = entropies.iter().copied().fold(f32::MAX, f32::min);
-    (STRICTNESS * mean).max(1.1 * least).max(CERTAIN)
+    mean.max(1.1 * least).max(CERTAIN)
 }
 
-/// Each point's given label, or else its pseudo-label if that is less uncertain than is usual in its class.
+/// Each point's pseudo-label, if it has one that is less uncertain than is usual in its class.
 ///
 /// The paper takes one mean over all points, which can drop every point of a hard class.
-pub(crate) fn confident(guesses: &[Guess], given: &[Option<Label>]) -> Vec<Option<Label>> {
+pub(crate) fn confident(guesses: &[Option<Guess>], method: &Method) -> Vec<Option<Label>> {
     let mut entropies = BTreeMap::<Label, Vec<f32>>::new();
-    for guess in guesses {
+    for guess in guesses.iter().flatten() {
         entropies
             .entry(guess.label)
             .or_default()
@@ -38,11 +37,13 @@ pub(crate) fn confident(guesses: &[Guess], given: &[Option<Label>]) -> Vec<Optio
         .iter()
         .map(|(&label, all)| (label, threshold(all)))
         .collect();
-    (guesses.iter().zip(given))
-        .map(|(guess, given)| {
-            let is_sure = guess.entropy <= thresholds[&guess.label];
-            given.or(is_sure.then_some(guess.label))
+    (guesses.iter())
+        .map(|guess| {
+            guess.filter(|guess| {
+                method.no_entropy_filter || guess.entropy <= thresholds[&guess.label]
+            })
         })
+        .map(|guess| guess.map(|guess| guess.label))
         .collect()
 }
 
@@ -51,7 +52,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_doubtful_are_dropped_class_by_class_and_given_labels_stay() {
+    fn the_doubtful_are_dropped_class_by_class() {
         let class = Label::Class(0);
         let unknown = Label::Unknown;
         let guesses = [
@@ -62,19 +63,12 @@ mod tests {
             (unknown, 0.33),
             (unknown, 0.69),
         ]
-        .map(|(label, entropy)| Guess { label, entropy });
-        let kept = confident(&guesses, &[None, None, None, Some(unknown), None, None]);
+        .map(|(label, entropy)| Some(Guess { label, entropy }));
+        let method = Method::default();
         assert_eq!(
-            kept,
-            [
-                Some(class),
-                Some(class),
-                None,
-                Some(unknown),
-                Some(unknown),
-                None
-            ]
+            confident(&guesses, &method),
+            [Some(class), Some(class), None, None, Some(unknown), None]
         );
-        assert_eq!(confident(&guesses[2..4], &[None; 2]), [Some(class); 2]);
+        assert_eq!(confident(&guesses[2..4], &method), [Some(class); 2]);
     }
 }

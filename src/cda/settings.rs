@@ -1,4 +1,4 @@
-//! The method's settings. Both sites must use the same.
+//! The method's settings. Both sites must use the same, except for the size of their cells.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub struct Method {
     /// Each class is one vehicle, animal or person. A mean that is sent is then a template of that individual.
     pub identities: bool,
-    /// The fewest distinct rows in a cell (default: 3, or 1 with `identities`).
+    /// The fewest distinct rows in a cell (default: 10, or 1 with `identities`).
     pub min_cell: Option<usize>,
     /// Rounds of pseudo-labelling and mapping.
     pub rounds: usize,
@@ -56,7 +56,8 @@ impl Default for Method {
 impl Method {
     /// The smallest cell.
     pub fn cell_size(&self) -> usize {
-        self.min_cell.unwrap_or(if self.identities { 1 } else { 3 })
+        self.min_cell
+            .unwrap_or(if self.identities { 1 } else { 10 })
     }
 
     /// Whether a cell, and so a mean that is sent, can be one row or one individual.

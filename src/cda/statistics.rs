@@ -2,27 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use crate::math::{Matrix, Neighbours};
+use crate::math::{Matrix, Neighbours, vector};
 use crate::names::Label;
 
 /// The mean of the cells that a site holds to be of one class.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ClassMean {
-    /// The class.
     pub class: usize,
-    /// The rows in those cells. It is for the audit, and never used as a weight.
+    /// The rows in those cells.
     pub rows: u32,
-    /// The mean of their directions from the site's centre.
     pub mean: Vec<f32>,
 }
 
-/// One site's turn in a round.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Statistics {
-    /// The site's class means, in rising order of class.
-    pub means: Vec<ClassMean>,
-    /// For classes in the other site's last turn: how far that mean is from this site's nearest unknown cell.
-    pub distances: Vec<(usize, f32)>,
+/// The mean of the rows in these `members` of `cells`, which hold `sizes` rows.
+pub(crate) fn mean_of_rows(
+    cells: &Matrix,
+    sizes: &[u32],
+    members: impl IntoIterator<Item = usize> + Clone,
+) -> Vec<f32> {
+    let rows: u32 = members.clone().into_iter().map(|cell| sizes[cell]).sum();
+    let mut mean = vec![0.0; cells.cols()];
+    for cell in members {
+        vector::add_scaled(&mut mean, sizes[cell] as f32 / rows as f32, cells.row(cell));
+    }
+    mean
 }
 
 /// The mean of each class that labels one of `cells`, which hold `sizes` rows.
@@ -41,20 +44,16 @@ pub(crate) fn class_means(
         .map(|(class, members)| ClassMean {
             class,
             rows: members.iter().map(|&cell| sizes[cell]).sum(),
-            mean: cells.mean_of(members),
+            mean: mean_of_rows(cells, sizes, members),
         })
         .collect()
 }
 
-/// For each of the other site's `means`, its class and its distance from the nearest of the `unknown` cells.
-pub(crate) fn unknown_distances(means: &[ClassMean], unknown: &Matrix) -> Vec<(usize, f32)> {
-    let queries = Matrix::from_rows(unknown.cols(), means.iter().map(|mean| &mean.mean));
-    let nearest = Neighbours::closest(&queries, unknown);
-    let squared = means
-        .iter()
-        .zip(nearest)
-        .filter_map(|(mean, nearest)| Some((mean.class, nearest?.1)));
-    squared
-        .map(|(class, squared)| (class, squared.sqrt()))
+/// The distance from each of the other site's `means` to the nearest of the `unknown` cells, if there are any.
+pub(crate) fn unknown_distances(means: &Matrix, unknown: &Matrix) -> Vec<f32> {
+    Neighbours::closest(means, unknown)
+        .into_iter()
+        .flatten()
+        .map(|(_, squared)| squared.sqrt())
         .collect()
 }

@@ -13,6 +13,9 @@ pub(super) struct Evaluate {
     /// Refine colabel's results with GLC
     #[arg(long)]
     adapt: bool,
+    /// In place of a paper's protocol, compare colabel with its rivals in 13 situations that users are in
+    #[arg(long, conflicts_with_all = ["protocol", "ablations", "SplitFlags", "no_unknown"])]
+    situations: bool,
     #[command(flatten)]
     experiment: ExperimentFlags,
     #[command(flatten)]
@@ -33,11 +36,10 @@ impl Evaluate {
             console.notice(note);
         }
         let truth = Truth::new([&datasets[0], &datasets[1]])?;
-        console.answer(&Experiment::from(self.experiment).run(
-            &truth,
-            &options,
-            reader.device,
-            console,
-        )?)
+        let experiment = Experiment::from(self.experiment);
+        if self.situations {
+            return console.answer(&experiment.compare(&truth, &options, console)?);
+        }
+        console.answer(&experiment.run(&truth, &options, reader.device, console)?)
     }
 }

@@ -5,6 +5,7 @@ mod console;
 mod demo;
 mod embed;
 mod evaluate;
+mod fit;
 mod flags;
 mod keys;
 mod label;
@@ -93,7 +94,7 @@ enum Command {
     )]
     Rotate,
     /// Show what was read and what a peer could learn, without sending anything
-    #[command(after_help = "Example:\n  colabel inspect rows.csv --min-cell 10")]
+    #[command(after_help = "Example:\n  colabel inspect rows.csv --min-cell 20")]
     Inspect(ledger::Inspect),
     /// Hold a session with a peer, and label this site's rows with every peer's lesson
     #[command(after_help = "Examples, one at each site:
@@ -135,9 +136,14 @@ enum Command {
     Embed(embed::Embed),
     /// Measure colabel and its baselines on two fully labelled data sets
     #[command(
-        after_help = "Example:\n  colabel evaluate a.npy b.npy --labels a.csv b.csv --ablations"
+        after_help = "Example:\n  colabel evaluate a.npy b.npy --labels a.csv b.csv --situations"
     )]
     Evaluate(evaluate::Evaluate),
+    /// Fit the labeller's networks again on generated data, for the next build
+    #[command(
+        after_help = "Example:\n  colabel fit --out src/labeller/classify/weights.safetensors"
+    )]
+    Fit(fit::Fit),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  colabel completions bash > ~/.local/share/bash-completion/completions/colabel"
@@ -190,6 +196,7 @@ impl Cli {
             Command::Adapt(adapt) => adapt.predict.run(Some(adapt.settings), console),
             Command::Embed(embed) => embed.run(console),
             Command::Evaluate(evaluate) => evaluate.run(console),
+            Command::Fit(fit) => fit.run(console),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "colabel", &mut script);

@@ -25,6 +25,9 @@ pub(super) struct Predict {
     /// The model's folder
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
+    /// Every row is of one of the model's classes, so mark none as unknown
+    #[arg(long)]
+    no_unknown: bool,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
@@ -39,7 +42,7 @@ impl Predict {
         let device = reader.device;
         let input = self.input.input(reader);
         let tally = match adaptation {
-            None => predict_into(&out, &self.model, &input, device, console)?,
+            None => predict_into(&out, &self.model, &input, self.no_unknown, device, console)?,
             Some(flags) => adapt_into(&out, &self.model, &input, &flags.into(), device, console)?,
         };
         console.summarise(format!("{tally}{}", wrote(&out.folder)), &tally)

@@ -73,6 +73,10 @@ pub(crate) struct DatasetConfig {
     #[serde(default)]
     adapt: bool,
     #[serde(default)]
+    no_unknown: bool,
+    #[serde(default)]
+    one_to_one: bool,
+    #[serde(default)]
     device: DeviceChoice,
     #[serde(default)]
     scale: Scale,
@@ -111,6 +115,8 @@ impl DatasetConfig {
         let options = Options {
             settings: self.method.clone().check()?,
             scale: self.scale,
+            no_unknown: self.no_unknown,
+            one_to_one: self.one_to_one,
             naming: Naming {
                 alias,
                 private: self.private.clone(),

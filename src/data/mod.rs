@@ -2,6 +2,7 @@
 
 mod delimited;
 mod features;
+mod frame;
 mod header_line;
 mod labels;
 mod numbers;
@@ -13,12 +14,14 @@ mod schema;
 mod table;
 mod tensor;
 mod vocabulary;
+mod wild;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 pub(crate) use self::parquet::shards;
 pub use features::Features;
+pub(crate) use frame::{Foreign, Frame};
 pub use numbers::Decimal;
 pub(crate) use read::{Extractor, read_each};
 pub use read::{LineUp, ReadOptions, read};
@@ -28,6 +31,7 @@ pub use schema::Schema;
 pub(crate) use tensor::{write_npy_header, write_npy_rows};
 pub use vocabulary::Naming;
 pub(crate) use vocabulary::Vocabulary;
+pub(crate) use wild::{Fences, Oddity};
 
 use crate::math::Matrix;
 use crate::text::quoted;

@@ -110,16 +110,21 @@ impl Transform {
     }
 
     /// The width of prepared rows that had `dimension` features.
-    pub fn width(scale: Scale, dimension: usize) -> usize {
-        dimension + usize::from(scale == Scale::Columns)
+    pub(crate) fn width(&self, dimension: usize) -> usize {
+        dimension + usize::from(*self != Self::Rows)
     }
 
     /// Brings raw rows to one scale, and keeps their width.
     pub fn scaled(&self, mut rows: Matrix) -> Matrix {
         let Self::Columns { centre, spread } = self else {
-            rows.values_mut()
-                .iter_mut()
-                .for_each(|value| *value = value.abs().sqrt().copysign(*value));
+            vector::vectorised(
+                #[inline(always)]
+                || {
+                    for value in rows.values_mut() {
+                        *value = value.abs().sqrt().copysign(*value);
+                    }
+                },
+            );
             return rows.normalised();
         };
         for row in rows.iter_mut() {
@@ -128,6 +133,20 @@ impl Transform {
             }
         }
         rows
+    }
+
+    /// Means of prepared rows, in units that owe nothing to this site's fit, so that a peer can apply its own.
+    /// For columns that undoes the projection, and gives a mean of the raw rows in which far ones count for less.
+    pub(crate) fn unfitted(&self, means: Matrix) -> Matrix {
+        let Self::Columns { centre, spread } = self else {
+            return means;
+        };
+        let dimension = centre.len();
+        let radius = (dimension as f32).sqrt();
+        Matrix::from_fn(means.rows(), dimension, |row, column| {
+            let scaled = radius * means[(row, column)] / (1.0 - means[(row, dimension)]).max(1e-6);
+            centre[column] + spread[column] * scaled
+        })
     }
 
     /// Scales raw rows, and puts them on the unit sphere.

@@ -1,13 +1,16 @@
 //! What a data set's features are, and whether two sets can be compared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, Scale, Transform};
+use super::{Dataset, Foreign, Scale};
 use crate::text::{printable, some_of};
 use crate::{Error, Result, codec, limits};
+
+/// This many names in common are no chance, however many other columns there are: two panels of genes, say.
+const MANY_SHARED: usize = 20;
 
 /// What the features are. Two sites can work together only if theirs agree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,35 +31,43 @@ pub struct Schema {
 /// Why rows of two schemas cannot be compared. The words do not depend on which is which.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Mismatch {
-    /// The two dimensions, and the columns that only one side has.
-    Dimension([usize; 2], Vec<String>),
+    Dimension([usize; 2]),
     Extractor([String; 2]),
     /// The columns that only one side has.
     ColumnNames(Vec<String>),
     /// One side's columns were sorted by name, and the other's have no names to sort by.
     ColumnOrder,
-    Scale,
 }
 
 impl Mismatch {
+    fn of_model(&self) -> Error {
+        let cause = self.explain("make the model again with `by_position`");
+        Error::Input(format!("the model and the data do not fit: {cause}"))
+    }
+
     /// The cause, with `by_position` as the way to have columns matched by their order.
     fn explain(&self, by_position: &str) -> String {
         match self {
-            Self::Dimension([one, other], odd) => {
-                let cause = format!("the dimension differs: one has {one} features and the other {other}");
-                if odd.is_empty() { cause } else { format!("{cause} (only one has {})", some_of(odd, 5)) }
+            Self::Dimension([one, other]) => {
+                format!("the dimension differs: one has {one} features and the other {other}")
             }
             Self::Extractor([one, other]) => {
-                format!("the feature extractor differs: one has {} and the other {}", printable(one), printable(other))
+                format!(
+                    "the feature extractor differs: one has {} and the other {}",
+                    printable(one),
+                    printable(other)
+                )
             }
             Self::ColumnNames(odd) => {
-                format!("the column names differ: only one has {}; rename them, or {by_position}", some_of(odd, 5))
+                format!(
+                    "the column names differ: only one has {}; rename them, or {by_position}",
+                    some_of(odd, 5)
+                )
             }
             Self::ColumnOrder => {
-                format!("one has named columns and the other does not; if their order is the same, {by_position}")
-            }
-            Self::Scale => {
-                "the scale differs: one scales rows and the other columns; pass the same `scale` for both".into()
+                format!(
+                    "one has named columns and the other does not; if their order is the same, {by_position}"
+                )
             }
         }
     }
@@ -92,50 +103,100 @@ impl Schema {
             .collect()
     }
 
-    /// Why rows of the two cannot be compared, if they cannot.
-    pub(crate) fn mismatch(&self, other: &Self) -> Option<Mismatch> {
+    /// The features on which rows of the two can be compared: the columns that both have, scaled by rows if either is.
+    pub(crate) fn shared_with(&self, other: &Self) -> std::result::Result<Self, Mismatch> {
         // Both sites must give the same explanation, so the two are put in a fixed order.
         let first = self.min(other);
         let second = self.max(other);
-        let both_named = !first.columns.is_empty() && !second.columns.is_empty();
-        let mut odd = Vec::new();
-        if both_named {
-            odd.extend(first.columns_not_in(second));
-            odd.extend(second.columns_not_in(first));
-        }
-        if first.dimension != second.dimension {
-            return Some(Mismatch::Dimension(
-                [first.dimension, second.dimension],
-                odd,
-            ));
-        }
         if let (Some(one), Some(other)) = (&first.extractor, &second.extractor)
             && one != other
         {
-            return Some(Mismatch::Extractor([one.clone(), other.clone()]));
+            return Err(Mismatch::Extractor([one.clone(), other.clone()]));
         }
-        if both_named && first.columns != second.columns {
-            return Some(Mismatch::ColumnNames(odd));
+        let scale = self.scale.min(other.scale);
+        if first.columns.is_empty() || second.columns.is_empty() {
+            if first.dimension != second.dimension {
+                return Err(Mismatch::Dimension([first.dimension, second.dimension]));
+            }
+            if first.reordered || second.reordered {
+                return Err(Mismatch::ColumnOrder);
+            }
+            return Ok(Self {
+                scale,
+                ..self.clone()
+            });
         }
-        if !both_named && (first.reordered || second.reordered) {
-            return Some(Mismatch::ColumnOrder);
+        let theirs: BTreeSet<&String> = other.columns.iter().collect();
+        let columns: Vec<String> = self
+            .columns
+            .iter()
+            .filter(|name| theirs.contains(name))
+            .cloned()
+            .collect();
+        // A few names in common are more likely chance than the same measurements.
+        if 2 * columns.len() < first.columns.len().max(second.columns.len())
+            && columns.len() < MANY_SHARED
+        {
+            return Err(Mismatch::ColumnNames(
+                [first.columns_not_in(second), second.columns_not_in(first)].concat(),
+            ));
         }
-        (first.scale != second.scale).then_some(Mismatch::Scale)
+        Ok(Self {
+            dimension: columns.len(),
+            columns,
+            scale,
+            ..self.clone()
+        })
     }
 
-    /// Refuses `data` that a model of these features cannot take.
+    /// How rows of `other` meet these features, which they must share.
+    pub(crate) fn foreign(&self, other: &Self) -> Foreign {
+        if self.columns.is_empty() || other.columns.is_empty() || self.columns == other.columns {
+            return Foreign { columns: None };
+        }
+        let places: HashMap<&String, usize> = self.columns.iter().zip(0..).collect();
+        Foreign {
+            columns: Some(
+                other
+                    .columns
+                    .iter()
+                    .map(|name| places.get(name).copied())
+                    .collect(),
+            ),
+        }
+    }
+
+    /// Says which of these columns `other` lacks, if it lacks any.
+    pub(crate) fn describe_missing(&self, other: &Self) -> Option<String> {
+        let missing = self.columns_not_in(other);
+        let is_partial = !other.columns.is_empty() && !missing.is_empty();
+        is_partial.then(|| {
+            format!(
+                "{} of {} columns ({})",
+                missing.len(),
+                self.dimension,
+                some_of(&missing, 5)
+            )
+        })
+    }
+
+    /// How `data` meets a model of these features, unless the model cannot take it.
+    pub(crate) fn fit_for_model(&self, data: &Dataset) -> Result<Foreign> {
+        let theirs = Self::of(data, self.scale);
+        self.shared_with(&theirs)
+            .map(|_| self.foreign(&theirs))
+            .map_err(|mismatch| mismatch.of_model())
+    }
+
+    /// Refuses `data` unless it has just the columns of a model of these features.
     pub(crate) fn check_model_fits(&self, data: &Dataset) -> Result<()> {
-        let Some(mismatch) = self.mismatch(&Self::of(data, self.scale)) else {
+        if self.fit_for_model(data)?.columns.is_none() {
             return Ok(());
-        };
-        let cause = mismatch.explain("make the model again with `by_position`");
-        Err(Error::Input(format!(
-            "the model and the data do not fit: {cause}"
-        )))
-    }
-
-    /// The width of a prepared row, and so of a mean.
-    pub(crate) fn width(&self) -> usize {
-        Transform::width(self.scale, self.dimension)
+        }
+        let theirs = Self::of(data, self.scale);
+        Err(Mismatch::ColumnNames(
+            [self.columns_not_in(&theirs), theirs.columns_not_in(self)].concat(),
+        )
+        .of_model())
     }
 }

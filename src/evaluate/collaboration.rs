@@ -1,6 +1,7 @@
 //! CDA's two protocols: colabel beside its baselines and ablations, on one split.
 
 use super::published::Pool;
+use super::spread::spread;
 use super::{Experiment, Scores, Split, Trial, Truth};
 use crate::cda::Method;
 use crate::data::Scale;
@@ -59,10 +60,10 @@ fn ablations(full: &Method) -> Vec<(&'static str, Method)> {
 fn pool(split: &Split, scale: Scale, identities: bool) -> Result<Pool> {
     let mut views = Vec::new();
     for site in &split.sites {
-        let survey = Survey::new(&site.dataset.features, None, scale, 1)?;
+        let survey = Survey::new(&site.dataset.features, scale, 1)?;
         let raw = site.dataset.features.to_matrix();
-        let rows = if survey.transform.scale() == Scale::Columns {
-            survey.transform.apply(raw)
+        let rows = if survey.frame.transform.scale() == Scale::Columns {
+            survey.frame.transform.apply(raw)
         } else {
             raw.normalised()
         };
@@ -81,75 +82,81 @@ fn pool(split: &Split, scale: Scale, identities: bool) -> Result<Pool> {
     })
 }
 
-pub(super) fn trial(
-    experiment: &Experiment,
-    pair: &Truth,
-    identities: bool,
-    options: &Options,
-    seed: u64,
-) -> Result<Vec<Trial>> {
-    let split = pair.split(&experiment.split, identities, seed)?;
-    let full = Method::clone(&options.settings);
-    let sites = &split.sites;
-    let full = if identities && !full.identities {
-        Method {
-            identities,
-            min_cell: None,
-            ..full
-        }
-    } else {
-        full
-    };
-    let with = |method: Method| {
-        Ok::<_, crate::Error>(Options {
-            settings: method.check()?,
-            ..options.clone()
-        })
-    };
-    let datasets = [&sites[0].dataset, &sites[1].dataset];
-    let colabel = |method: Method| -> Result<[Scores; 2]> {
-        let options = with(method)?;
-        let finished = simulate(datasets, &options, &Silent)?;
-        Ok([0, 1].map(|side| sites[side].score_labelling(&finished[side].labelling, identities)))
-    };
-    let options = with(full.clone())?;
-    let finished = simulate(datasets, &options, &Silent)?;
-    let by_itself = |side: usize| {
-        let alone = label_alone(datasets[side].clone(), &options, &Silent);
-        alone.map(|alone| sites[side].score_labelling(&alone.labelling, identities))
-    };
+/// One split, and the methods that label it.
+pub(super) struct Contest<'a> {
+    split: &'a Split,
+    options: &'a Options,
+    pool: Pool,
+    /// Whether the data is small enough to compare all pairs of rows.
+    is_small: bool,
+}
 
-    let pool = pool(&split, options.scale, identities)?;
-    let parts = [0..pool.first, pool.first..pool.rows.rows()];
-    let all = 0..pool.rows.rows();
-    let part = |beliefs: &[Belief], side: usize| {
-        sites[side].score(&beliefs[parts[side].clone()], identities)
-    };
-    let both = |beliefs: Vec<Belief>| [0, 1].map(|side| part(&beliefs, side));
-    let mut trials: Vec<Trial> = vec![
-        (
-            "alone".into(),
-            [0, 1].map(|side| {
-                part(
-                    &pool.classify(&pool.rows, parts[side].clone(), !identities),
-                    side,
-                )
-            }),
-        ),
-        (
-            "pooled".into(),
-            both(pool.classify(&pool.rows, all, !identities)),
-        ),
-        (
+impl<'a> Contest<'a> {
+    pub(super) fn new(pair: &Truth, split: &'a Split, options: &'a Options) -> Result<Self> {
+        let is_small = pair
+            .datasets
+            .iter()
+            .all(|dataset| dataset.rows() <= PUBLISHED_ROWS);
+        Ok(Self {
+            split,
+            options,
+            pool: pool(split, options.scale, options.settings.identities)?,
+            is_small,
+        })
+    }
+
+    /// Scores one site's part of `beliefs` about the pooled rows.
+    fn score(&self, beliefs: &[Belief], side: usize) -> Scores {
+        self.split.sites[side].score(&beliefs[self.pool.part(side)], self.pool.identities)
+    }
+
+    fn both(&self, beliefs: &[Belief]) -> [Scores; 2] {
+        [0, 1].map(|side| self.score(beliefs, side))
+    }
+
+    fn colabel(&self, method: &Method) -> Result<[Scores; 2]> {
+        let sites = &self.split.sites;
+        let options = Options {
+            settings: method.clone().check()?,
+            ..self.options.clone()
+        };
+        let finished = simulate([&sites[0].dataset, &sites[1].dataset], &options, &Silent)?;
+        Ok([0, 1].map(|side| {
+            sites[side].score_labelling(&finished[side].labelling, self.pool.identities)
+        }))
+    }
+
+    fn colabel_alone(&self, side: usize) -> Result<Scores> {
+        let site = &self.split.sites[side];
+        let alone = label_alone(site.dataset.clone(), self.options, &Silent)?;
+        Ok(site.score_labelling(&alone.labelling, self.pool.identities))
+    }
+
+    /// The rivals, and last colabel.
+    pub(super) fn usual(&self) -> Result<Vec<Trial>> {
+        let pool = &self.pool;
+        let classify = |teachers| pool.classify(&pool.rows, teachers, !pool.identities);
+        let pooled = classify(0..pool.rows.rows());
+        let mut trials: Vec<Trial> = vec![
+            (
+                "alone".into(),
+                [0, 1].map(|side| self.score(&classify(pool.part(side)), side)),
+            ),
+            ("pooled".into(), self.both(&pooled)),
+        ];
+        if self.is_small && !pool.identities {
+            trials.push(("spread".into(), self.both(&spread(pool, &pooled))));
+        }
+        trials.push((
             "colabel with no peer".into(),
-            [by_itself(0)?, by_itself(1)?],
-        ),
-        (
-            "colabel".into(),
-            [0, 1].map(|side| sites[side].score_labelling(&finished[side].labelling, identities)),
-        ),
-    ];
-    if experiment.ablations {
+            [self.colabel_alone(0)?, self.colabel_alone(1)?],
+        ));
+        trials.push(("colabel".into(), self.colabel(&self.options.settings)?));
+        Ok(trials)
+    }
+
+    fn without_each_part(&self) -> Result<Vec<Trial>> {
+        let full: &Method = &self.options.settings;
         let own = [
             (
                 "without the distances",
@@ -166,29 +173,64 @@ pub(super) fn trial(
                 },
             ),
         ];
-        for (name, method) in ablations(&full).into_iter().chain(own) {
-            trials.push((format!("colabel {name}"), colabel(method)?));
-        }
+        ablations(full)
+            .into_iter()
+            .chain(own)
+            .map(|(name, method)| Ok((format!("colabel {name}"), self.colabel(&method)?)))
+            .collect()
     }
-    if !experiment.no_published {
+
+    fn published(&self, with_ablations: bool) -> Result<Vec<Trial>> {
         limits::at_most(
-            pool.rows.rows(),
+            self.pool.rows.rows(),
             PUBLISHED_ROWS,
             "rows for CDA as published (see `no_published`)",
         )?;
-        trials.push(("published CDA".into(), both(pool.cda(&full, true)?)));
-        if experiment.ablations {
-            for (name, method) in ablations(&full) {
+        let full: &Method = &self.options.settings;
+        let mut trials = vec![(
+            "published CDA".into(),
+            self.both(&self.pool.cda(full, true)?),
+        )];
+        if with_ablations {
+            for (name, method) in ablations(full) {
                 trials.push((
                     format!("published CDA {name}"),
-                    both(pool.cda(&method, true)?),
+                    self.both(&self.pool.cda(&method, true)?),
                 ));
             }
             trials.push((
                 "published CDA with a single mapping".into(),
-                both(pool.cda(&full, false)?),
+                self.both(&self.pool.cda(full, false)?),
             ));
         }
+        Ok(trials)
+    }
+}
+
+pub(super) fn trial(
+    experiment: &Experiment,
+    pair: &Truth,
+    identities: bool,
+    options: &Options,
+    seed: u64,
+) -> Result<Vec<Trial>> {
+    let split = pair.split(&experiment.split, identities, seed)?;
+    let mut options = options.clone();
+    if identities && !options.settings.identities {
+        options.settings = Method {
+            identities,
+            min_cell: None,
+            ..Method::clone(&options.settings)
+        }
+        .check()?;
+    }
+    let contest = Contest::new(pair, &split, &options)?;
+    let mut trials = contest.usual()?;
+    if experiment.ablations {
+        trials.extend(contest.without_each_part()?);
+    }
+    if !experiment.no_published {
+        trials.extend(contest.published(experiment.ablations)?);
     }
     Ok(trials)
 }

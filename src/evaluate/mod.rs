@@ -1,10 +1,13 @@
-//! The papers' protocols, on two data sets whose labels are all known. The truth only splits and scores.
+//! The papers' protocols and users' situations, on two data sets whose labels are all known. The truth only splits and scores.
 
 mod collaboration;
+mod comparison;
 mod published;
 mod score;
+mod situation;
 mod source_free;
 mod split;
+mod spread;
 mod svm;
 
 use std::fmt;
@@ -91,6 +94,15 @@ pub(crate) struct Evaluation {
 type Trial = (String, [Scores; 2]);
 
 impl Experiment {
+    fn all_seeds(&self) -> Result<Vec<u64>> {
+        if !(1..=1000).contains(&self.seeds) {
+            return Err(Error::Input("`seeds` must be from 1 to 1000".into()));
+        }
+        Ok((0..self.seeds)
+            .map(|number| self.first_seed.wrapping_add(number))
+            .collect())
+    }
+
     /// Runs every method on every split of `pair`.
     pub(crate) fn run(
         &self,
@@ -104,14 +116,11 @@ impl Experiment {
         } else {
             Protocol::Classification
         });
-        if !(1..=1000).contains(&self.seeds) {
-            return Err(Error::Input("`seeds` must be from 1 to 1000".into()));
-        }
+        let seeds = self.all_seeds()?;
         progress.phase("Evaluating");
         let mut trials: Vec<Vec<Trial>> = Vec::new();
-        for number in 0..self.seeds {
-            progress.advance(number as usize, self.seeds as usize);
-            let seed = self.first_seed.wrapping_add(number);
+        for &seed in &seeds {
+            progress.advance(trials.len(), seeds.len());
             trials.push(match protocol {
                 Protocol::Classification | Protocol::Reid => {
                     collaboration::trial(self, pair, protocol == Protocol::Reid, options, seed)?

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use super::svm::{linear_svm, nearest};
 use crate::Result;
+use crate::cda::Method;
 use crate::cda::mapping::{Hinge, Impostor, Loss, Term, minimise};
-use crate::cda::{Method, RANK};
 use crate::labeller::Belief;
 use crate::math::{Matrix, Neighbours, Subspace, vector};
 use crate::names::Label;
 
 /// The paper's Figure 4 converges in about five rounds.
 const ROUNDS: usize = 5;
+const RANK: usize = 128;
 const ITERATIONS: u64 = 10;
 
 /// The SVM's cost suits rows of unit length, whatever size the maps have taken.
@@ -30,6 +31,15 @@ pub(super) struct Pool {
 }
 
 impl Pool {
+    /// The rows of one site.
+    pub(super) fn part(&self, side: usize) -> std::ops::Range<usize> {
+        if side == 0 {
+            0..self.first
+        } else {
+            self.first..self.rows.rows()
+        }
+    }
+
     /// The paper's base classifier, trained on the labelled rows among `teachers`.
     pub(crate) fn classify(
         &self,
@@ -62,9 +72,13 @@ impl Pool {
         for _ in 0..ROUNDS {
             let mapped = points.times(&w);
             let beliefs = self.classify(&at_unit_scale(&mapped), 0..count, true);
-            let threshold = beliefs.iter().map(Belief::entropy).sum::<f32>() / count as f32;
+            let threshold = beliefs
+                .iter()
+                .map(|belief| belief.guess().entropy)
+                .sum::<f32>()
+                / count as f32;
             let is_sure =
-                |belief: &Belief| method.no_entropy_filter || belief.entropy() < threshold;
+                |belief: &Belief| method.no_entropy_filter || belief.guess().entropy < threshold;
             let labels: Vec<Option<Label>> = beliefs
                 .iter()
                 .zip(&self.given)

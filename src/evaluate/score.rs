@@ -21,6 +21,11 @@ pub(crate) struct Scores {
     pub rank_5: Option<f32>,
     /// The expected calibration error over 15 bins.
     pub calibration: Option<f32>,
+    /// The mean F1 of the true labels.
+    pub macro_f1: f32,
+    /// The shares of rows that have a confidence of 0.9 or more, and that have it and are wrong.
+    pub sure: f32,
+    pub sure_and_wrong: f32,
 }
 
 fn mean(values: impl IntoIterator<Item = f32>) -> Option<f32> {
@@ -33,14 +38,23 @@ fn mean(values: impl IntoIterator<Item = f32>) -> Option<f32> {
 impl Scores {
     /// Scores beliefs against the truth. `ranked` adds the measures of re-identification.
     pub(crate) fn new(rows: &[(Label, &Belief)], ranked: bool) -> Self {
-        let (mut hits, mut gaps) = (BTreeMap::<Label, Vec<f32>>::new(), [0.0; BINS]);
+        let mut hits = BTreeMap::<Label, Vec<f32>>::new();
+        let mut guessed = BTreeMap::<Label, usize>::new();
+        let mut gaps = [0.0; BINS];
         for (truth, belief) in rows {
             let best = belief.best();
             let hit = f32::from(belief.best().label == *truth);
+            *guessed.entry(best.label).or_default() += 1;
             hits.entry(*truth).or_default().push(hit);
             gaps[((best.score * BINS as f32) as usize).min(BINS - 1)] += best.score - hit;
         }
         let accuracy = mean(hits.values().flatten().copied());
+        let f1 = |(label, hits): (&Label, &Vec<f32>)| {
+            2.0 * hits.iter().sum::<f32>() / (hits.len() + guessed.get(label).unwrap_or(&0)) as f32
+        };
+        let macro_f1 = mean(hits.iter().map(f1)).unwrap_or(0.0);
+        let sure = rows.iter().filter(|(_, belief)| belief.best().score >= 0.9);
+        let share = |count: usize| count as f32 / rows.len().max(1) as f32;
         let unknown = hits.remove(&Label::Unknown).and_then(mean);
         let known = mean(hits.into_values().filter_map(mean));
         let within = |ranks: usize| {
@@ -59,6 +73,12 @@ impl Scores {
             )
         };
         Self {
+            macro_f1,
+            sure: share(sure.clone().count()),
+            sure_and_wrong: share(
+                sure.filter(|(truth, belief)| belief.best().label != *truth)
+                    .count(),
+            ),
             accuracy,
             h_score: known
                 .zip(unknown)
@@ -130,6 +150,7 @@ mod tests {
         let scores = Scores::new(&truth.into_iter().zip(&beliefs).collect::<Vec<_>>(), true);
         // Known classes: (1/2 + 1) / 2. Bins: 0.9 twice and both right, 0.6 twice and one right.
         let expected = [0.75, 2.0 * 0.75 / 1.75, 2.0 / 3.0, 1.0, (0.2 + 0.2) / 4.0];
+        assert!((scores.macro_f1 - (2.0 / 3.0 + 2.0 / 3.0 + 1.0) / 3.0).abs() < 1e-5);
         for ((name, value), expected) in scores.named().into_iter().zip(expected) {
             assert!((value.unwrap() - expected).abs() < 1e-5, "{name}");
         }

@@ -191,7 +191,12 @@ impl<'a> Truth<'a> {
 }
 
 impl SplitSite {
-    fn new(whole: &Dataset, rows: &[(usize, Label, Option<Label>)], known: &[&Key]) -> Self {
+    /// From `rows` of the `whole` data set, each with its true and its given label.
+    pub(super) fn new(
+        whole: &Dataset,
+        rows: &[(usize, Label, Option<Label>)],
+        known: &[&Key],
+    ) -> Self {
         let name = |label: Label| {
             label
                 .class()

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::cda::Guess;
 use crate::math::vector;
 use crate::names::Label;
 
@@ -74,24 +75,24 @@ impl Belief {
         Self(candidates)
     }
 
-    /// With each probability raised to `power`, and their total kept.
-    pub(crate) fn sharpened(mut self, power: f32) -> Self {
-        let total = |belief: &Self| {
-            belief
-                .0
-                .iter()
-                .map(|candidate| candidate.score)
-                .sum::<f32>()
-        };
-        let before = total(&self);
+    /// The same order, with every ratio of two probabilities taken to this `power`.
+    pub(crate) fn tempered(mut self, power: f32) -> Self {
         self.0
             .iter_mut()
             .for_each(|candidate| candidate.score = candidate.score.powf(power));
-        let factor = before / total(&self).max(1e-30);
+        let total: f32 = self.0.iter().map(|candidate| candidate.score).sum();
         self.0
             .iter_mut()
-            .for_each(|candidate| candidate.score = (candidate.score * factor).min(1.0));
+            .for_each(|candidate| candidate.score /= total);
         self
+    }
+
+    /// Lowers every probability in step, so that none is above `most`.
+    pub(crate) fn cap(&mut self, most: f32) {
+        let factor = (most / self.best().score.max(1e-9)).min(1.0);
+        self.0
+            .iter_mut()
+            .for_each(|candidate| candidate.score *= factor);
     }
 
     /// The most likely label.
@@ -122,14 +123,12 @@ impl Belief {
             .map_or(0.0, |candidate| candidate.score)
     }
 
-    /// Eq. 1.
-    pub(crate) fn entropy(&self) -> f32 {
-        vector::entropy(
-            &self
-                .0
-                .iter()
-                .map(|candidate| candidate.score)
-                .collect::<Vec<_>>(),
-        )
+    /// The pseudo-label, with its entropy for Eq. 1.
+    pub(crate) fn guess(&self) -> Guess {
+        let scores: Vec<f32> = self.0.iter().map(|candidate| candidate.score).collect();
+        Guess {
+            label: self.best().label,
+            entropy: vector::entropy(&scores),
+        }
     }
 }

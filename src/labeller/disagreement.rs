@@ -3,8 +3,8 @@
 //! Each mean that a peer taught lands on the rows nearest to it. Two peers disagree if their means of one name land
 //! far apart, or if their means of two names land on the same rows.
 
-use super::Guidance;
-use crate::math::{Matrix, Neighbours, Subspace, vector};
+use super::{Inference, View};
+use crate::math::{Matrix, Neighbours, vector};
 
 /// The most rows that a mean lands on.
 const LANDING_ROWS: usize = 12;
@@ -33,10 +33,19 @@ struct Landings {
 }
 
 impl Landings {
-    fn of(guidance: &Guidance, subspace: &Subspace, points: &Matrix, rows_each: usize) -> Self {
-        let taught = guidance.taught();
-        let means = subspace
-            .balanced(subspace.coordinates(&guidance.peer_means.select(taught.iter().copied())));
+    fn of(view: &View, shift: &[f32], inference: &Inference, lift: f32, rows_each: usize) -> Self {
+        let mut hints: Vec<_> = view.hints.iter().filter(|hint| hint.is_taught).collect();
+        hints.sort_by_key(|hint| hint.class);
+        let taught: Vec<usize> = hints.iter().map(|hint| hint.class).collect();
+        let mut means = Matrix::from_rows(
+            view.centre.len(),
+            hints.iter().map(|hint| &hint.coordinates),
+        );
+        means
+            .iter_mut()
+            .for_each(|mean| vector::add_scaled(mean, 1.0, shift));
+        let means = means.lifted(lift).times(&inference.map.w).normalised();
+        let points = &inference.smoothed;
         let nearest = Neighbours::among(&means, points, rows_each).0;
         let centres = nearest
             .iter()
@@ -96,16 +105,16 @@ impl Landings {
     }
 }
 
-/// Compares every two of `peers` on the site's balanced `points`.
-pub(super) fn find(peers: &[Guidance], subspace: &Subspace, points: &Matrix) -> Vec<Conflict> {
-    let [first, _, ..] = peers else {
+/// Compares every two of `peers` on the points of `inference`, whose frame has this `lift`.
+pub(super) fn find(peers: &[View], inference: &Inference, lift: f32) -> Vec<Conflict> {
+    if peers.len() < 2 {
         return Vec::new();
-    };
+    }
     // A landing must stay within one class, however small the classes are.
-    let rows_each = (points.rows() / (2 * first.peer_means.rows().max(1))).clamp(1, LANDING_ROWS);
-    let landings: Vec<Landings> = peers
-        .iter()
-        .map(|peer| Landings::of(peer, subspace, points, rows_each))
+    let rows_each =
+        (inference.smoothed.rows() / (2 * inference.peers.shifted.rows())).clamp(1, LANDING_ROWS);
+    let landings: Vec<Landings> = (peers.iter().zip(&inference.peers.shifts))
+        .map(|(peer, shift)| Landings::of(peer, shift, inference, lift, rows_each))
         .collect();
     let mut all = Vec::new();
     for one in 0..peers.len() {

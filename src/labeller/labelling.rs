@@ -1,18 +1,34 @@
 //! Turns a site's own labels and its lessons into a belief about every row.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use super::landmarks::{Landmarks, agree_within_groups};
-use super::{Belief, ClassInfo, Conflict, Grain, Guidance, Labeller, Lesson, Model, Points, Rows};
-use super::{classes, disagreement, refine, review};
+use super::{
+    Agreement, Belief, ClassInfo, Conflict, Judgement, Model, Rows, Sample, Teaching, Weighers,
+};
+use super::{disagreement, refine, review};
 use crate::cda::Settings;
-use crate::names::{Key, Label, UNKNOWN};
+use crate::cda::mapping::Fitted;
+use crate::math::Matrix;
+use crate::names::{Label, UNKNOWN};
 use crate::progress::Progress;
 use crate::torch::Device;
 use crate::{Error, Result};
 
-/// Rows near each labelled row and each of the peers' means that a sample of a large data set keeps.
-const NEAR: usize = 12;
+/// The most that a wild row's label is trusted.
+const WILD_CONFIDENCE: f32 = 0.4;
+
+/// How a site wants its rows labelled.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice<'a> {
+    pub settings: &'a Settings,
+    /// Every row is of a known class.
+    pub no_unknown: bool,
+    /// No two tracks are one individual.
+    pub distinct_tracks: bool,
+    /// The device on which GLC refines the result, if it is to.
+    pub adapt: Option<Device>,
+}
 
 /// A site's labels.
 pub(crate) struct Labelling {
@@ -20,137 +36,108 @@ pub(crate) struct Labelling {
     pub classes: Vec<ClassInfo>,
     /// Each row's given label.
     pub given: Vec<Option<Label>>,
-    /// Each row's belief. That of a labelled row is what the other rows say of it.
+    /// Each row's belief. That of a labelled row weighs its label against what the other rows say.
     pub beliefs: Vec<Belief>,
     /// The rows most worth a person's time, in order.
     pub review: Vec<usize>,
     /// What labels new rows.
     pub model: Model,
-    /// What all the lessons taught together.
-    pub guidance: Guidance,
-    /// Where they disagree.
+    /// This site's map of the frame's points.
+    pub map: Fitted,
+    /// The peers' mean of each class, as such a point, or zeros.
+    pub peer_means: Matrix,
+    /// How well the given labels agree with each other.
+    pub agreement: Agreement,
+    /// What was made of each teaching.
+    pub judgements: Vec<Judgement>,
+    /// Where two of them disagree.
     pub conflicts: Vec<Conflict>,
     /// Where GLC refined the result or why it could not, if it was asked to.
     pub refined: Option<std::result::Result<Device, Error>>,
 }
 
 impl Labelling {
-    /// Labels `rows` with `lessons`, or if none is of use, with what the site learns `alone`. A bounded sample is
-    /// labelled together, and the model that it gives labels the rest. With `adapt`, GLC refines the sample.
+    /// Labels `site`'s rows. A bounded sample is labelled together, and the model that it gives labels the rest.
     pub(crate) fn new(
-        rows: &Rows,
-        lessons: &[&Lesson],
-        alone: impl FnOnce() -> Result<Guidance>,
-        settings: &Settings,
-        adapt: Option<Device>,
+        site: &Rows,
+        teachings: &[&Teaching],
+        choice: &Choice,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let Rows {
-            dataset,
-            vocabulary,
-            survey,
-        } = rows;
+            dataset, survey, ..
+        } = site;
         progress.phase("Labelling rows");
-        let classes = classes::join(vocabulary, lessons);
-        let places: HashMap<&Key, usize> =
-            classes.iter().map(|class| &class.key).zip(0..).collect();
-        let own_places: Vec<usize> = vocabulary
-            .classes
-            .iter()
-            .map(|class| places[&class.key])
-            .collect();
-        let given: Vec<Option<Label>> = vocabulary
-            .labels
-            .iter()
-            .map(|label| label.map(|label| label.renumbered(|own| own_places[own])))
-            .collect();
-        let mut each_peer = Vec::new();
-        for lesson in lessons {
-            let positions: Vec<usize> = lesson
-                .classes
-                .iter()
-                .map(|name| places[&Key::of(name)])
-                .collect();
-            each_peer.push(lesson.guidance.renumbered(&positions, classes.len()));
-        }
-        let related = lessons
-            .iter()
-            .zip(&each_peer)
-            .filter(|(lesson, _)| !lesson.unrelated);
-        let guidance = match Guidance::merged(
-            related.map(|(_, guidance)| guidance).collect(),
-            &survey.subspace,
-        ) {
-            Some(merged) => merged,
-            None => alone()?.renumbered(&[], classes.len()),
-        };
-        let taught = guidance.taught();
-        let peer_means = survey
-            .subspace
-            .coordinates(&guidance.peer_means.select(taught.iter().copied()));
-        let peer_means = survey.subspace.balanced(peer_means);
-
-        let groups = dataset.group_numbers();
-        let capacity = Labeller::capacity(classes.len(), settings);
-        let sample = survey.sample(&survey.order, &given, &peer_means, NEAR, capacity);
-        let points = Points {
-            subspace: survey.subspace.clone(),
-            coordinates: survey.coordinates(&sample),
-            given: sample.iter().map(|&row| given[row as usize]).collect(),
-            tracks: sample
-                .iter()
-                .map(|&row| {
-                    if settings.identities {
-                        groups[row as usize]
-                    } else {
-                        row
-                    }
-                })
-                .collect(),
-            grain: Grain::Rows,
-        };
-        let labeller = Labeller::new(points, classes.len(), settings);
-        let mut inference = labeller.label(&guidance)?;
-        let refined = adapt.map(|device| {
+        let Sample {
+            classes,
+            judgements,
+            given,
+            rows,
+            repeats,
+            problem,
+        } = Sample::new(site, teachings, choice)?;
+        let views = problem.views.clone();
+        let given_points = problem.given.clone();
+        let mut inference = problem.solve(Weighers::shipped())?;
+        let refined = choice.adapt.map(|device| {
             progress.phase("Refining with GLC");
-            inference.beliefs =
-                refine::refine(labeller.points(), &inference.beliefs, &guidance, device)?;
+            inference.beliefs = refine::refine(
+                &inference,
+                &given_points,
+                classes.len(),
+                choice.no_unknown,
+                device,
+            )?;
             Ok(device)
         });
-        let conflicts = disagreement::find(&each_peer, &survey.subspace, &inference.smoothed);
+        let conflicts = disagreement::find(&views, &inference, survey.frame.lift);
 
-        let mut landmarks = Landmarks::new(
-            rows,
-            &inference,
-            &labeller.points().given,
-            settings.identities,
-        );
-        if settings.identities {
-            landmarks.add_templates(&peer_means, &taught);
+        let mut landmarks = Landmarks::new(site, &inference, &given_points, choice);
+        let mut is_settled = vec![false; dataset.rows()];
+        let mut beliefs = vec![Belief::from_ranked([]); dataset.rows()];
+        for (row, point) in rows.iter().copied().zip(0..).chain(repeats) {
+            beliefs[row as usize] = inference.beliefs[point].clone();
+            is_settled[row as usize] = true;
         }
-        let mut beliefs = if sample.len() < dataset.rows() {
-            landmarks.predict_each(&dataset.features, progress)
-        } else {
-            inference.beliefs.clone()
-        };
-        for (&row, belief) in sample.iter().zip(inference.beliefs) {
+        let unseen = survey
+            .order
+            .iter()
+            .filter(|&&row| !is_settled[row as usize])
+            .filter_map(|&row| given[row as usize]);
+        let unseen: BTreeSet<Label> = unseen.filter(|&label| label != Label::Unknown).collect();
+        if !choice.settings.identities && !unseen.is_empty() {
+            // The sample could not hold every label, so the model, which can, speaks for all rows.
+            landmarks.learn_from_labels(survey, &given, &unseen);
+            is_settled.fill(false);
+        }
+        let rest: Vec<u32> = (0..dataset.rows() as u32)
+            .filter(|&row| !is_settled[row as usize])
+            .collect();
+        for (&row, belief) in rest
+            .iter()
+            .zip(landmarks.predict_own(survey, &rest, progress))
+        {
             beliefs[row as usize] = belief;
         }
-        if settings.identities && dataset.groups.is_some() {
-            agree_within_groups(&mut beliefs, &groups, &given);
+        for &(row, _) in &survey.wild {
+            beliefs[row as usize].cap(WILD_CONFIDENCE);
         }
-        let review = review::order(&beliefs, &given, &sample, &inference.smoothed);
-        let model = Model::of_landmarks(
-            classes.iter().map(|class| class.name.clone()).collect(),
-            landmarks,
-        );
+        if choice.settings.identities && dataset.groups.is_some() {
+            agree_within_groups(&mut beliefs, &dataset.group_numbers(), &given);
+        }
         Ok(Self {
+            review: review::order(&beliefs, &given, &rows, &inference.smoothed),
+            model: Model::of_landmarks(
+                classes.iter().map(|class| class.name.clone()).collect(),
+                landmarks,
+            ),
+            map: inference.map,
+            peer_means: inference.peers.shifted,
+            agreement: inference.agreement,
             classes,
             given,
             beliefs,
-            review,
-            model,
-            guidance,
+            judgements,
             conflicts,
             refined,
         })

@@ -1,78 +1,202 @@
-//! Labels any row by itself, from the labelled sample.
+//! Labels any row by itself, from a few landmarks that stand for the labelled sample.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::{Belief, Inference, Rows};
-use crate::Result;
-use crate::data::{Dataset, Features, Schema, Transform};
-use crate::math::{Matrix, Neighbour, Neighbours, Subspace};
+use super::jury::Jury;
+use super::{Belief, Choice, Inference, Rows};
+use crate::data::{Dataset, Foreign, Frame, Schema, Transform};
+use crate::math::{Matrix, Subspace};
 use crate::names::Label;
+use crate::privacy::Survey;
 use crate::progress::Progress;
+use crate::{Error, Result};
 
-/// Landmarks that vote on a row.
-const VOTERS: usize = 12;
+/// How a model turns rows into points.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Projection {
+    /// The site's frame, and then its map.
+    Mapped { frame: Frame, w: Matrix },
+    /// That of format 1: directions from a centre on the sphere, partly whitened.
+    Spherical {
+        transform: Transform,
+        centre: Vec<f32>,
+        subspace: Subspace,
+    },
+}
 
-/// A nearest-neighbour classifier over landmarks, which are the site's own rows in few dimensions.
-/// It is as private as the rows are.
+impl Projection {
+    fn points(&self, raw: Matrix, foreign: &Foreign) -> Result<Matrix> {
+        match self {
+            Self::Mapped { frame, w } => {
+                let coordinates = frame.coordinates(&frame.adopt_rows(raw, foreign)?);
+                Ok(frame.points(&coordinates).times(w).normalised())
+            }
+            Self::Spherical {
+                transform,
+                centre,
+                subspace,
+            } => {
+                let mut points =
+                    subspace.coordinates(&transform.apply(raw).directions_from(centre));
+                let weights = subspace.weights(subspace.noise());
+                for point in points.iter_mut() {
+                    point
+                        .iter_mut()
+                        .zip(&weights)
+                        .for_each(|(value, weight)| *value *= weight);
+                }
+                Ok(points.normalised())
+            }
+        }
+    }
+}
+
+/// A nearest-neighbour classifier over landmarks, which are means of the site's rows or the rows themselves, in few
+/// dimensions. It is as private as the rows are.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Landmarks {
     /// What features it takes.
     pub schema: Schema,
     /// Whether the classes are individuals.
     pub identities: bool,
-    /// A row that is less similar than this to every landmark is unknown.
-    pub floor: f32,
-    pub transform: Transform,
-    pub centre: Vec<f32>,
-    pub subspace: Subspace,
-    pub points: Matrix,
-    pub beliefs: Vec<Belief>,
+    /// A row that is less similar than this to every landmark is unknown. None if no row may be.
+    pub floor: Option<f32>,
+    pub projection: Projection,
+    /// The first stands for the sample. A second holds the labelled rows, where the sample could not.
+    pub juries: Vec<Jury>,
 }
 
 impl Landmarks {
-    /// From what was inferred about a sample of `rows`, whose `given` labels are trusted.
-    pub(crate) fn new(
-        rows: &Rows,
+    /// From what was inferred about a sample of the `site`'s rows, whose `given` labels are trusted.
+    pub(super) fn new(
+        site: &Rows,
         inference: &Inference,
         given: &[Option<Label>],
-        identities: bool,
+        choice: &Choice,
     ) -> Self {
-        let beliefs = inference.beliefs.iter().zip(given);
+        let identities = choice.settings.identities;
+        let jury = if identities {
+            Jury::of_individuals(inference, given)
+        } else {
+            Jury::of_sample(inference)
+        };
         Self {
-            schema: rows.schema(),
+            schema: site.schema(),
             identities,
-            floor: inference.floor,
-            transform: rows.survey.transform.clone(),
-            centre: rows.survey.centre.clone(),
-            subspace: rows.survey.subspace.clone(),
-            points: inference.smoothed.clone(),
-            beliefs: beliefs
-                .map(|(belief, given)| given.map_or_else(|| belief.clone(), Belief::certain))
-                .collect(),
+            floor: (!choice.no_unknown).then_some(inference.floor),
+            projection: Projection::Mapped {
+                frame: site.survey.frame.clone(),
+                w: inference.map.w.clone(),
+            },
+            juries: vec![jury],
         }
     }
 
-    /// Adds the peers' templates of individuals, who may pass this site only later.
-    pub(crate) fn add_templates(&mut self, templates: &Matrix, classes: &[usize]) {
-        self.points.append(templates);
-        self.beliefs.extend(
-            classes
-                .iter()
-                .map(|&class| Belief::certain(Label::Class(class))),
-        );
+    fn own_points(&self, survey: &Survey, rows: &[u32]) -> Matrix {
+        match &self.projection {
+            Projection::Mapped { w, .. } => survey.points(rows).times(w).normalised(),
+            Projection::Spherical { .. } => {
+                unreachable!("a model of format 1 is only ever read from its files")
+            }
+        }
+    }
+
+    /// Takes in every `given` label of the `classes` that had more than the sample could hold.
+    pub(super) fn learn_from_labels(
+        &mut self,
+        survey: &Survey,
+        given: &[Option<Label>],
+        classes: &BTreeSet<Label>,
+    ) {
+        let labelled = survey.order.iter().filter_map(|&row| {
+            Some((
+                row,
+                given[row as usize].filter(|label| classes.contains(label))?,
+            ))
+        });
+        let (rows, labels): (Vec<u32>, Vec<Label>) = labelled.unzip();
+        let second = Jury::of_labels(self.own_points(survey, &rows), &labels, &self.juries[0]);
+        self.juries.push(second);
+    }
+
+    /// Takes the unknown label out of every vote.
+    pub(super) fn forget_unknown(&mut self) -> Result<()> {
+        self.floor = None;
+        self.juries = self
+            .juries
+            .iter()
+            .filter_map(Jury::without_unknown)
+            .collect();
+        match self.juries.is_empty() {
+            true => Err(Error::Input(
+                "`no_unknown` leaves nothing, as this model knows no class".into(),
+            )),
+            false => Ok(()),
+        }
+    }
+
+    /// The belief about each of `points`.
+    fn vote(&self, points: &Matrix) -> Vec<Belief> {
+        let mut beliefs = self.juries[0].vote(points, self.floor);
+        self.juries[1..]
+            .iter()
+            .for_each(|jury| jury.revise(points, &mut beliefs));
+        beliefs
+    }
+
+    /// A belief about each of the site's own `rows`.
+    pub(super) fn predict_own(
+        &self,
+        survey: &Survey,
+        rows: &[u32],
+        progress: &dyn Progress,
+    ) -> Vec<Belief> {
+        let done = AtomicUsize::new(0);
+        let blocks = survey.stream(rows, |block| {
+            progress.advance(done.fetch_add(block.len(), Ordering::Relaxed), rows.len());
+            self.vote(&self.own_points(survey, block))
+        });
+        blocks.into_iter().flatten().collect()
+    }
+
+    /// Says which columns `dataset` lacks, if the model does without them.
+    pub(super) fn note_on(&self, dataset: &Dataset) -> Option<String> {
+        let missing = self
+            .schema
+            .describe_missing(&Schema::of(dataset, self.schema.scale))?;
+        Some(format!(
+            "the data lacks {missing} of the model, so the labels rest on the others"
+        ))
     }
 
     /// A belief about each row of `dataset`. It depends on no other row, except those of its track.
-    pub(crate) fn predict(
+    pub(super) fn predict(
         &self,
         dataset: &Dataset,
         progress: &dyn Progress,
     ) -> Result<Vec<Belief>> {
-        self.schema.check_model_fits(dataset)?;
-        let mut beliefs = self.predict_each(&dataset.features, progress);
+        if let Projection::Spherical { .. } = self.projection {
+            self.schema.check_model_fits(dataset)?;
+        }
+        let foreign = self.schema.fit_for_model(dataset)?;
+        let done = AtomicUsize::new(0);
+        let blocks: Vec<Vec<Belief>> = (dataset.features.blocks().into_par_iter())
+            .map(|block| {
+                progress.advance(
+                    done.fetch_add(block.len(), Ordering::Relaxed),
+                    dataset.rows(),
+                );
+                Ok(self.vote(
+                    &self
+                        .projection
+                        .points(dataset.features.select(block), &foreign)?,
+                ))
+            })
+            .collect::<Result<_>>()?;
+        let mut beliefs: Vec<Belief> = blocks.into_iter().flatten().collect();
         if self.identities && dataset.groups.is_some() {
             agree_within_groups(
                 &mut beliefs,
@@ -81,43 +205,6 @@ impl Landmarks {
             );
         }
         Ok(beliefs)
-    }
-
-    pub(crate) fn predict_each(&self, features: &Features, progress: &dyn Progress) -> Vec<Belief> {
-        let done = AtomicUsize::new(0);
-        let block = |rows| {
-            let directions = self
-                .transform
-                .apply(features.select(rows))
-                .directions_from(&self.centre);
-            let points = self
-                .subspace
-                .balanced(self.subspace.coordinates(&directions));
-            let near = Neighbours::among(&points, &self.points, VOTERS).0;
-            progress.advance(
-                done.fetch_add(near.len(), Ordering::Relaxed) + near.len(),
-                features.rows(),
-            );
-            near.into_iter().map(|near| self.vote(&near))
-        };
-        features
-            .blocks()
-            .into_par_iter()
-            .flat_map_iter(block)
-            .collect()
-    }
-
-    /// The unknown label votes too, as a landmark at the floor, and so wins where nothing is near.
-    fn vote(&self, near: &[Neighbour]) -> Belief {
-        let temperature = if self.identities { 0.02 } else { 0.05 };
-        let top = near
-            .first()
-            .map_or(self.floor, |nearest| nearest.similarity.max(self.floor));
-        let weight = |similarity: f32| ((similarity - top) / temperature).exp();
-        let votes = near
-            .iter()
-            .flat_map(|near| self.beliefs[near.index].weighted(weight(near.similarity)));
-        Belief::from_weights(votes.chain([(Label::Unknown, weight(self.floor))]))
     }
 }
 

@@ -2,23 +2,47 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Guidance;
 use crate::cda::Method;
 use crate::data::Schema;
 
-/// What one peer taught. It names no row and no cell, so it still applies when those change.
+/// What one session taught. It names no row and no cell, so it still applies when those change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lesson {
-    /// The classes that the peer labelled, as it spells them and as the guidance numbers them.
-    pub classes: Vec<String>,
-    pub guidance: Guidance,
-    /// Whether the peer's means looked unrelated to this site's data. It then has no classes.
-    pub unrelated: bool,
-    /// The features that it is about.
-    pub schema: Schema,
+    pub teaching: Teaching,
     /// The session's settings.
     pub method: Method,
     pub disclosure: Disclosure,
+}
+
+/// What a peer has said. The means owe nothing to either site's scaling, so the receiver applies its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Teaching {
+    /// The features that it is about.
+    pub schema: Schema,
+    /// The mean of all the peer's cells. Version 1 of the protocol sent none, and each mean as a direction from it.
+    pub centre: Option<Vec<f32>>,
+    /// In the order of their keys.
+    pub classes: Vec<Told>,
+}
+
+/// What a peer has said of one class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Told {
+    pub name: String,
+    /// Its latest mean, and the rows that it says are behind that.
+    pub mean: Vec<f32>,
+    pub rows: u32,
+    /// The same for its labelled cells, if it labelled the class. If not, it only echoes this site's class.
+    pub labelled: Option<(Vec<f32>, u32)>,
+    pub probe: Option<Probe>,
+}
+
+/// The last mean of a class that this site sent and the peer answered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Probe {
+    pub mean: Vec<f32>,
+    /// From there to the peer's nearest unknown cell.
+    pub distance: f32,
 }
 
 /// What this site gave for a lesson.

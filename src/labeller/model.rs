@@ -134,6 +134,25 @@ impl Model {
         }
     }
 
+    /// The same model, for rows that are all of its classes: it never answers "unknown".
+    pub fn without_unknown(mut self) -> Result<Self> {
+        let Kind::Landmarks(landmarks) = &mut self.kind else {
+            return Err(Error::Input(
+                "`no_unknown` needs the model of a result, and this is a GLC model".into(),
+            ));
+        };
+        landmarks.forget_unknown()?;
+        Ok(self)
+    }
+
+    /// What a user should know about the model's answers for `dataset`, if anything.
+    pub fn note_on(&self, dataset: &Dataset) -> Option<String> {
+        match &self.kind {
+            Kind::Landmarks(landmarks) => landmarks.note_on(dataset),
+            Kind::Glc(..) => None,
+        }
+    }
+
     /// How `label` is written.
     pub fn name(&self, label: Label) -> &str {
         label.class().map_or(UNKNOWN, |class| &self.classes[class])

@@ -1,6 +1,6 @@
 //! Hands CDA's aligned features to GLC, and takes its answers back.
 
-use super::{Belief, Candidate, Guidance, Points};
+use super::{Belief, Candidate, Inference};
 use crate::glc::{self, Aligned, Prediction};
 use crate::limits::at_most;
 use crate::math::Matrix;
@@ -27,41 +27,47 @@ pub(crate) fn glc_beliefs(prediction: &Prediction) -> Vec<Belief> {
         .collect()
 }
 
-/// New beliefs about the unlabelled `points`.
+/// New beliefs about the points that have no `given` label.
 pub(super) fn refine(
-    points: &Points,
-    beliefs: &[Belief],
-    guidance: &Guidance,
+    inference: &Inference,
+    given: &[Option<Label>],
+    classes: usize,
+    no_unknown: bool,
     device: Device,
 ) -> Result<Vec<Belief>> {
-    let subspace = &points.subspace;
-    let classes = guidance.peer_means.rows();
+    let beliefs = &inference.beliefs;
     at_most(classes, MOST_CLASSES, "classes for GLC")?;
     if beliefs.len() < LEAST_ROWS_A_CLASS * classes {
         return Err(Error::Input(format!(
             "it needs {LEAST_ROWS_A_CLASS} rows a class, on average, to learn from"
         )));
     }
-    let taught = guidance.taught();
-    let warp = guidance.map.within(subspace);
-    let align = |coordinates: &Matrix| subspace.balanced(coordinates.times(&warp));
+    let taught = inference.peers.taught();
     let probability = |point: usize, column| {
         let label = Label::from_column(column, classes);
-        points.given[point].map_or_else(
+        given[point].map_or_else(
             || beliefs[point].score(label),
             |given| f32::from(given == label),
         )
     };
     let aligned = Aligned {
-        rows: &align(&points.coordinates),
+        rows: &inference.mapped,
         probabilities: &Matrix::from_fn(beliefs.len(), classes + 1, probability),
-        given: &points.given.iter().map(Option::is_some).collect::<Vec<_>>(),
-        peer_means: &align(
-            &subspace.coordinates(&guidance.peer_means.select(taught.iter().copied())),
-        ),
+        given: &given.iter().map(Option::is_some).collect::<Vec<_>>(),
+        peer_means: &inference
+            .peers
+            .shifted
+            .select(taught.iter().copied())
+            .times(&inference.map.w)
+            .normalised(),
         peer_classes: &taught,
     };
-    let refined = glc::refine(&aligned, device)?;
+    let mut refined = glc::refine(&aligned, device)?;
+    if no_unknown {
+        refined
+            .iter_mut()
+            .for_each(|chances| chances[classes] = 0.0);
+    }
     let belief = |point: usize| {
         if aligned.given[point] {
             beliefs[point].clone()

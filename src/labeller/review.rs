@@ -12,16 +12,23 @@ const POOL: usize = 1200;
 /// Rows less similar than this say nothing about each other.
 const ALIKE: f32 = 0.4;
 
-pub(super) fn is_suspect(belief: &Belief, given: Option<Label>) -> bool {
-    given.is_some_and(|label| belief.score(label) < 0.1 && belief.best().score > 0.7)
+pub(crate) fn is_suspect(belief: &Belief, given: Option<Label>) -> bool {
+    given.is_some_and(|label| belief.score(label) < 0.2 && belief.best().score > 0.65)
 }
 
-/// The probability that two beliefs have in common.
-fn overlap(a: &Belief, b: &Belief) -> f32 {
-    a.candidates()
-        .iter()
-        .map(|candidate| candidate.score.min(b.score(candidate.label)))
-        .sum()
+/// The columns into which labels are folded to compare beliefs. Labels that share one are rarely near each other.
+const FOLDED: usize = 64;
+
+/// The square roots of each belief's probabilities. The inner product of two is how much they have in common.
+fn roots<'a>(beliefs: impl ExactSizeIterator<Item = &'a Belief>) -> Matrix {
+    let mut roots = Matrix::zeros(beliefs.len(), FOLDED);
+    for (row, belief) in roots.iter_mut().zip(beliefs) {
+        for (label, score) in belief.weighted(1.0) {
+            row[label.class().map_or(0, |class| 1 + class % (FOLDED - 1))] += score;
+        }
+        row.iter_mut().for_each(|score| *score = score.sqrt());
+    }
+    roots
 }
 
 /// First the given labels that look wrong. Then, one by one, the row whose answer would settle the most doubt that
@@ -54,16 +61,23 @@ pub(super) fn order(
     let own: Vec<f32> = pool.iter().map(|&point| doubts[point] + 1e-6).collect();
     let pooled = points.select(pool.iter().copied());
     let mut reach = pooled.dots(&pooled);
-    let belief = |place: usize| &beliefs[sample[pool[place]] as usize];
-    for (a, reach) in reach.iter_mut().enumerate() {
-        for (b, reach) in reach.iter_mut().enumerate() {
-            // An answer settles only the rows that hesitate between the same labels.
-            *reach = if *reach > ALIKE {
-                (*reach - ALIKE) / (1.0 - ALIKE) * overlap(belief(a), belief(b)).powi(3)
-            } else {
-                0.0
-            };
-        }
+    let roots = roots(pool.iter().map(|&point| &beliefs[sample[point] as usize]));
+    // An answer settles only the rows that hesitate between the same labels.
+    for (reach, common) in reach
+        .values_mut()
+        .iter_mut()
+        .zip(roots.dots(&roots).values())
+    {
+        let alike = if *reach > ALIKE {
+            (*reach - ALIKE) / (1.0 - ALIKE)
+        } else {
+            0.0
+        };
+        *reach = if *common > 0.1 {
+            alike * common.powi(6)
+        } else {
+            0.0
+        };
     }
     // A gain can only fall, so a stale one is an upper bound and few need working out again.
     let mut open = own.clone();
@@ -78,7 +92,8 @@ pub(super) fn order(
         };
         open.iter_mut()
             .zip(reach.row(best))
-            .for_each(|(open, reach)| *open *= (1.0 - reach).max(0.0));
+            // Doubt that shrank without end would become subnormal, which is very slow.
+            .for_each(|(open, reach)| *open = *open * (1.0 - reach).abs() + 1e-12);
         gains[best] = -1.0;
         order.push(sample[pool[best]] as usize);
     }

@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Lesson, is_unrelated};
-use crate::cda::{ClassMean, RANK, class_means};
-use crate::data::{Dataset, Naming, Scale, Schema, Transform, Vocabulary};
-use crate::names::{Key, Label};
+use super::judgement::judge;
+use super::{OwnClass, Problem, Teaching, View};
+use crate::data::{Dataset, Naming, Scale, Schema, Vocabulary};
+use crate::names::Label;
 use crate::privacy::Survey;
 use crate::text::quoted;
 use crate::{Error, Result};
-
-/// Labelled rows that are enough to judge a lesson by.
-const JUDGES: usize = 4000;
 
 /// A site's rows, and what it knows of them without a peer.
 pub(crate) struct Rows {
@@ -24,29 +21,44 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    /// Prepares `dataset` through the `frozen` transform, or else through one fitted at `scale`.
+    /// Prepares `dataset` at `scale`. With `identities`, its classes are individuals.
     pub(crate) fn new(
         dataset: Arc<Dataset>,
         naming: &Naming,
-        frozen: Option<&Transform>,
         scale: Scale,
+        identities: bool,
     ) -> Result<Self> {
         let vocabulary = Vocabulary::new(&dataset, naming)?;
-        let survey = Survey::new(&dataset.features, frozen, scale, RANK)?;
-        Ok(Self {
+        let survey = Survey::new(
+            &dataset.features,
+            scale,
+            Problem::rank_for(dataset.rows(), identities, false),
+        )?;
+        let rows = Self {
             dataset,
             vocabulary,
             survey,
-        })
+        };
+        if identities {
+            rows.check_tracks()?;
+        }
+        Ok(rows)
     }
 
     /// What the features are.
     pub(crate) fn schema(&self) -> Schema {
-        Schema::of(&self.dataset, self.survey.transform.scale())
+        Schema::of(&self.dataset, self.survey.frame.transform.scale())
+    }
+
+    /// Whether the means in `teaching` look unrelated to these rows.
+    pub(crate) fn are_unrelated_to(&self, teaching: &Teaching) -> bool {
+        let frame = &self.survey.frame;
+        View::new(teaching, frame, &self.schema())
+            .is_ok_and(|mut view| judge(&mut view, &self.own_classes(), frame, true).is_unrelated)
     }
 
     /// A track is one individual, so it cannot have two labels.
-    pub(crate) fn check_tracks(&self) -> Result<()> {
+    fn check_tracks(&self) -> Result<()> {
         let mut first = HashMap::new();
         for (row, group) in self.dataset.groups.iter().flatten().enumerate() {
             let Some(label) = self.vocabulary.labels[row].filter(|_| !group.is_empty()) else {
@@ -73,34 +85,27 @@ impl Rows {
         )
     }
 
-    /// Whether a lesson that was learned on other rows has nothing to do with these.
-    pub(crate) fn are_unrelated_to(&self, lesson: &Lesson) -> bool {
-        let numbers: HashMap<Key, usize> = lesson
-            .classes
-            .iter()
-            .map(|name| Key::of(name))
-            .zip(0..)
-            .collect();
-        let (rows, labels): (Vec<u32>, Vec<Option<Label>>) = (self.survey.order.iter())
-            .filter_map(|&row| {
-                let class = self.vocabulary.labels[row as usize]?.class()?;
-                let theirs = numbers.get(&self.vocabulary.classes[class].key)?;
-                Some((row, Some(Label::Class(*theirs))))
-            })
-            .take(JUDGES)
-            .unzip();
-        let directions = self
+    /// Each class, with some of its labelled rows. A wild row stands for a class only if it has no other.
+    pub(super) fn own_classes(&self) -> Vec<OwnClass> {
+        let mut examples = vec![Vec::new(); self.vocabulary.classes.len()];
+        let sound = self
             .survey
-            .prepared(&rows)
-            .directions_from(&self.survey.centre);
-        let mine = class_means(&directions, &vec![1; rows.len()], &labels);
-        let theirs: Vec<ClassMean> = (lesson.guidance.taught().into_iter())
-            .map(|class| ClassMean {
-                class,
-                rows: 0,
-                mean: lesson.guidance.peer_means.row(class).to_vec(),
+            .order
+            .iter()
+            .map(|&row| (row, OwnClass::EXAMPLES));
+        for (row, most) in sound.chain(self.survey.wild.iter().map(|&(row, _)| (row, 1))) {
+            if let Some(Label::Class(class)) = self.vocabulary.labels[row as usize]
+                && examples[class].len() < most
+            {
+                examples[class].push(row);
+            }
+        }
+        (self.vocabulary.classes.iter().zip(examples))
+            .map(|(class, rows)| OwnClass {
+                key: class.key.clone(),
+                name: class.name.clone(),
+                examples: self.survey.frame.offsets(self.survey.raw(&rows)),
             })
-            .collect();
-        is_unrelated(&mine, &theirs, &self.survey.subspace)
+            .collect()
     }
 }

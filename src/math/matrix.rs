@@ -139,6 +139,33 @@ impl Matrix {
         Self::from_rows(self.cols, indices.into_iter().map(|i| self.row(i)))
     }
 
+    /// The transpose.
+    pub(crate) fn transposed(&self) -> Self {
+        Self::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
+    }
+
+    /// Appends `value` to each row.
+    pub(crate) fn with_column(&self, value: f32) -> Self {
+        let mut values = Vec::with_capacity(self.rows * (self.cols + 1));
+        for row in self.iter() {
+            values.extend_from_slice(row);
+            values.push(value);
+        }
+        Self::new(self.rows, self.cols + 1, values)
+    }
+
+    /// Appends `lift` to each row, and scales it to unit length.
+    pub(crate) fn lifted(&self, lift: f32) -> Self {
+        self.with_column(lift).normalised()
+    }
+
+    /// Subtracts `centre` from each row.
+    pub(crate) fn less(mut self, centre: &[f32]) -> Self {
+        self.iter_mut()
+            .for_each(|row| vector::add_scaled(row, -1.0, centre));
+        self
+    }
+
     /// `self * other`.
     pub(crate) fn times(&self, other: &Self) -> Self {
         product(self.view(), other.view())
@@ -251,12 +278,6 @@ pub(super) fn product(left: MatRef<f32>, right: MatRef<f32>) -> Matrix {
 mod tests {
     use super::*;
     use crate::math::rng;
-
-    impl Matrix {
-        fn transposed(&self) -> Self {
-            Self::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
-        }
-    }
 
     #[test]
     fn the_three_products_agree_with_sums_across_a_block_boundary() {

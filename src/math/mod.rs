@@ -2,16 +2,20 @@
 //!
 //! Work is split into blocks of a fixed size, so a result never depends on the number of threads.
 
-mod graph;
+mod index;
 mod matrix;
+mod neighbours;
 mod spectral;
 pub(crate) mod vector;
+mod walk;
 
-pub(crate) use graph::{Neighbour, Neighbours, Walk};
+pub(crate) use index::Index;
 pub use matrix::Matrix;
+pub(crate) use neighbours::{Neighbour, Neighbours, nearest};
 #[cfg(test)]
 pub(crate) use spectral::orthonormal_rows;
 pub(crate) use spectral::{Eigen, Subspace, solve_positive};
+pub(crate) use walk::Walk;
 
 use rand::SeedableRng;
 

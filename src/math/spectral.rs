@@ -1,11 +1,16 @@
 //! Eigenvectors, principal axes and linear solves.
 
 use faer::Side;
-use nalgebra::DMatrix;
+use faer::linalg::solvers::Solve;
 use serde::{Deserialize, Serialize};
 
 use super::{Matrix, rng, vector};
 use crate::{Error, Result};
+
+/// The power of its variance that a coordinate is divided by. At 0 the widest axes decide alone, and at 0.5 noise
+/// counts as much as they do; this is about halfway.
+const WHITENING: f32 = 0.22;
+const NOISY_RANK: usize = 24;
 
 /// The eigenvalues of a symmetric matrix, largest first, with one eigenvector in each row.
 pub(crate) struct Eigen {
@@ -69,12 +74,6 @@ pub(crate) struct Subspace {
 }
 
 impl Subspace {
-    /// Each coordinate is divided by this power of its variance, so that a few wide axes do not decide alone.
-    const BALANCE: f32 = 0.22;
-
-    /// With fewer axes than this, even the narrowest may tell classes apart.
-    const NOISY_RANK: usize = 24;
-
     /// At most `rank` principal axes of `points`, and the points' coordinates on them.
     ///
     /// Wide data goes through a randomised range finder, which costs a few products with `points`.
@@ -90,7 +89,7 @@ impl Subspace {
             Ok((eigen.vectors.select(0..kept), eigen.values[..kept].to_vec()))
         };
         let mut span = Matrix::default();
-        if points.cols() > 2 * rank {
+        if points.cols() > 3 * rank.min(points.rows()) / 2 + 8 {
             let mixed = Matrix::gaussian(points.rows(), rank.min(points.rows()), &mut rng(0))
                 .weighted_sums(points);
             span = orthonormal_rows(
@@ -125,48 +124,38 @@ impl Subspace {
         points.dots(&self.axes)
     }
 
-    /// The narrowest axis shows the level of noise, and axes that hardly rise above it count for little.
-    fn weights(&self) -> Vec<f32> {
-        let noise = self
-            .variances
-            .last()
-            .filter(|_| self.rank() >= Self::NOISY_RANK)
-            .map_or(0.0, |narrowest| narrowest.max(0.0));
-        let signal = |variance: f32| (1.0 - noise / variance.max(1e-9)).max(0.05).sqrt();
-        self.variances
-            .iter()
-            .map(|&variance| signal(variance) * (variance.max(0.0) + 1e-4).powf(-Self::BALANCE))
+    /// A weight for each axis that partly whitens it, so that a few wide axes do not decide alone. The variances must
+    /// add up to about 1. Axes that hardly rise above the `noise` count for little.
+    pub(crate) fn weights(&self, noise: f32) -> Vec<f32> {
+        (self.variances.iter())
+            .map(|&variance| {
+                let signal = (1.0 - noise / variance.max(1e-9)).max(0.05).sqrt();
+                signal * (variance.max(0.0) + 1e-4).powf(-WHITENING)
+            })
             .collect()
     }
 
-    /// The map of balanced points that matches `map` of coordinates.
-    pub(crate) fn rebalanced(&self, map: &Matrix) -> Matrix {
-        let weights = self.weights();
-        Matrix::from_fn(map.rows(), map.cols(), |i, j| {
-            map[(i, j)] * weights[j] / weights[i]
-        })
-    }
-
-    /// Partly whitens `coordinates`, and scales each row to unit length.
-    pub(crate) fn balanced(&self, mut coordinates: Matrix) -> Matrix {
-        let weights = self.weights();
-        coordinates.iter_mut().for_each(|row| {
-            row.iter_mut()
-                .zip(&weights)
-                .for_each(|(value, weight)| *value *= weight)
-        });
-        coordinates.normalised()
+    /// The narrowest axis shows the level of noise, unless there are so few that even it may tell classes apart.
+    pub(crate) fn noise(&self) -> f32 {
+        let narrowest = self.variances.last().filter(|_| self.rank() >= NOISY_RANK);
+        narrowest.map_or(0.0, |narrowest| narrowest.max(0.0))
     }
 }
 
 /// Solves `(matrix + ridge * I) x = right` for a positive semi-definite `matrix`.
 pub(crate) fn solve_positive(matrix: &Matrix, ridge: f32, right: &Matrix) -> Result<Matrix> {
-    let wide = |m: &Matrix| DMatrix::from_fn(m.rows(), m.cols(), |i, j| f64::from(m[(i, j)]));
-    let system = wide(matrix) + DMatrix::identity(matrix.rows(), matrix.rows()) * f64::from(ridge);
+    if matrix.rows() == 0 || right.cols() == 0 {
+        return Ok(right.clone());
+    }
+    let system = faer::Mat::from_fn(matrix.rows(), matrix.rows(), |i, j| {
+        f64::from(matrix[(i, j)]) + if i == j { f64::from(ridge) } else { 0.0 }
+    });
     let factor = system
-        .cholesky()
-        .ok_or_else(|| Error::Compute("a linear system is singular".into()))?;
-    let solution = factor.solve(&wide(right));
+        .llt(Side::Lower)
+        .map_err(|_| Error::Compute("a linear system is singular".into()))?;
+    let mut solution =
+        faer::Mat::from_fn(right.rows(), right.cols(), |i, j| f64::from(right[(i, j)]));
+    factor.solve_in_place(&mut solution);
     Ok(Matrix::from_fn(right.rows(), right.cols(), |i, j| {
         solution[(i, j)] as f32
     }))

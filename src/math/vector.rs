@@ -1,43 +1,78 @@
 //! Operations on slices of numbers.
 
-const LANES: usize = 8;
+use pulp::{Arch, Simd, WithSimd};
 
-/// Sums `term` over pairs, in independent lanes so that the compiler can use vector instructions.
-fn lane_sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let (a, a_rest) = a.as_chunks::<LANES>();
-    let (b, b_rest) = b.as_chunks::<LANES>();
-    let mut lanes = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..LANES {
-            lanes[lane] += term(a[lane], b[lane]);
+const LANES: usize = 16;
+
+/// The sum of the products of two slices' values or, with `APART`, of their squared differences.
+struct PairSum<'a, const APART: bool>(&'a [f32], &'a [f32]);
+
+impl<const APART: bool> PairSum<'_, APART> {
+    #[inline(always)]
+    fn add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, sum: S::f32s) -> S::f32s {
+        if APART {
+            let gap = simd.sub_f32s(a, b);
+            return simd.mul_add_e_f32s(gap, gap, sum);
         }
+        simd.mul_add_e_f32s(a, b, sum)
     }
-    lanes.iter().sum::<f32>()
-        + a_rest
-            .iter()
-            .zip(b_rest)
-            .map(|(&a, &b)| term(a, b))
-            .sum::<f32>()
+}
+
+impl<const APART: bool> WithSimd for PairSum<'_, APART> {
+    type Output = f32;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f32 {
+        let length = self.0.len().min(self.1.len());
+        let (a, a_rest) = S::as_simd_f32s(&self.0[..length]);
+        let (b, b_rest) = S::as_simd_f32s(&self.1[..length]);
+        // Two sums in turn, so that one addition need not wait for the last.
+        let mut sum = simd.splat_f32s(0.0);
+        let mut other = Self::add(
+            simd,
+            simd.partial_load_f32s(a_rest),
+            simd.partial_load_f32s(b_rest),
+            sum,
+        );
+        for (&a, &b) in a.iter().zip(b) {
+            sum = std::mem::replace(&mut other, Self::add(simd, a, b, sum));
+        }
+        simd.reduce_sum_f32s(simd.add_f32s(sum, other))
+    }
+}
+
+/// Runs `work`, as far as it is inlined, with the widest vector instructions that this processor has.
+#[inline(always)]
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    Arch::new().dispatch(work)
 }
 
 /// The inner product.
 pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    lane_sum(a, b, |a, b| a * b)
+    Arch::new().dispatch(PairSum::<false>(a, b))
 }
 
 /// The squared Euclidean distance.
 pub(crate) fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
-    lane_sum(a, b, |a, b| (a - b) * (a - b))
-}
-
-/// The total by which `a` exceeds `b`, where it does.
-pub(crate) fn excess(a: &[f32], b: &[f32]) -> f32 {
-    lane_sum(a, b, |a, b| if a > b { a - b } else { 0.0 })
+    Arch::new().dispatch(PairSum::<true>(a, b))
 }
 
 /// `a - b`.
 pub(crate) fn difference(a: &[f32], b: &[f32]) -> Vec<f32> {
     a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
+/// The cosine of the angle, or zero if either is zero.
+pub(crate) fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    dot(a, b) / (norm(a) * norm(b)).max(1e-12)
+}
+
+/// The mean, or zero if there are no values.
+pub(crate) fn mean(values: impl IntoIterator<Item = f32>) -> f32 {
+    let (sum, count) = values
+        .into_iter()
+        .fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    sum / count.max(1) as f32
 }
 
 /// The Euclidean length.
@@ -46,11 +81,11 @@ pub(crate) fn norm(a: &[f32]) -> f32 {
 }
 
 /// Adds `factor * other` to `target`.
+#[inline(always)]
 pub(crate) fn add_scaled(target: &mut [f32], factor: f32, other: &[f32]) {
-    target
-        .iter_mut()
-        .zip(other)
-        .for_each(|(t, o)| *t += factor * o);
+    for (target, other) in target.iter_mut().zip(other) {
+        *target += factor * other;
+    }
 }
 
 /// Multiplies every value by `factor`.
@@ -65,10 +100,7 @@ pub(crate) fn normalise(target: &mut [f32]) {
 
 /// Scales to a sum of one. A zero vector stays zero.
 pub(crate) fn to_shares(target: &mut [f32]) {
-    scale(
-        target,
-        1.0 / lane_sum(target, target, |value, _| value).max(1e-30),
-    );
+    scale(target, 1.0 / target.iter().sum::<f32>().max(1e-30));
 }
 
 /// The largest value, or minus infinity if there is none.

@@ -61,15 +61,19 @@ fn lower(least: &mut Option<u32>, values: impl Iterator<Item = u32>) {
 }
 
 fn decoded(bytes: &[u8]) -> Value {
-    match Message::decode(bytes) {
+    match Message::decode_stored(bytes) {
         Ok(Message::Round(session, round)) => {
-            let mean = |mean: &Mean| json!({"class": mean.class, "rows": mean.rows, "values": mean.values()});
+            let mean = |mean: &Mean| json!({"class": mean.class, "rows": mean.rows, "values": round.values(mean)});
             let distance = |distance: &Distance| json!({"class": distance.class, "distance": distance.value()});
             let (means, distances): (Vec<_>, Vec<_>) = (
                 round.means.iter().map(mean).collect(),
                 round.distances.iter().map(distance).collect(),
             );
-            json!({"kind": "round", "session": session.to_string(), "round": round.index, "means": means, "distances": distances})
+            let mut shown = json!({"kind": "round", "session": session.to_string(), "round": round.index, "means": means, "distances": distances});
+            if !round.centre.is_empty() {
+                shown["centre"] = json!(round.centre);
+            }
+            shown
         }
         Ok(Message::Hello(hello)) => json!({
             "kind": "hello", "dataset": hello.dataset, "features": hello.terms.schema, "settings": hello.terms.method,
@@ -229,6 +233,7 @@ impl<'a> Audit<'a> {
         let kind = take("kind");
         let means = take("means");
         let distances = take("distances");
+        let centre = take("centre");
         let towards = if envelope["direction"] == "sent" {
             "sent to"
         } else {
@@ -247,14 +252,18 @@ impl<'a> Audit<'a> {
             envelope["bytes"]
         )];
         lines.extend(fields.map(|(name, value)| format!("    {name}: {}", text(value))));
-        for mean in means.as_array().into_iter().flatten() {
-            let values: Vec<String> = mean["values"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|v| format!("{:.5}", v.as_f64().unwrap_or(f64::NAN)))
+        let numbers = |values: &Value| {
+            let values = values.as_array().into_iter().flatten();
+            let values: Vec<String> = values
+                .map(|value| format!("{:.5}", value.as_f64().unwrap_or(f64::NAN)))
                 .collect();
-            let shown = some_of(&values, if self.options.values { usize::MAX } else { 4 });
+            some_of(&values, if self.options.values { usize::MAX } else { 4 })
+        };
+        if !centre.is_null() {
+            lines.push(format!("    mean of all cells: {}", numbers(&centre)));
+        }
+        for mean in means.as_array().into_iter().flatten() {
+            let shown = numbers(&mean["values"]);
             lines.push(format!(
                 "    mean of {} over {} rows: {shown}",
                 quoted(&text(&mean["class"])),
@@ -280,7 +289,7 @@ impl Totals {
     fn count_sent(&mut self, bytes: Vec<u8>) -> Vec<u8> {
         self.messages_sent += 1;
         self.bytes_sent += bytes.len();
-        if let Ok(Message::Round(_, round)) = Message::decode(&bytes) {
+        if let Ok(Message::Round(_, round)) = Message::decode_stored(&bytes) {
             self.means_sent += round.means.len();
             self.distances_sent += round.distances.len();
             lower(

@@ -77,14 +77,14 @@ pub(crate) fn finish(output: Output, progress: &dyn Progress) -> Result<()> {
 /// Every row, prepared and mapped into the space that the sites share.
 fn write_aligned(finished: &Finished, file: &mut dyn Write) -> io::Result<()> {
     let survey = &finished.rows.survey;
-    let map = &finished.labelling.guidance.map;
-    write_npy_header(file, survey.features.rows(), survey.centre.len())?;
+    let map = &finished.labelling.map.w;
+    write_npy_header(file, survey.features.rows(), survey.features.dimension())?;
     // A few blocks at a time keep every thread busy and little in memory.
     for blocks in survey.features.blocks().chunks(4) {
         let aligned: Vec<Matrix> = (blocks.par_iter())
             .map(|rows| {
-                let prepared = survey.transform.apply(survey.features.select(rows.clone()));
-                map.apply(prepared.directions_from(&survey.centre))
+                let offsets = survey.frame.offsets(survey.features.select(rows.clone()));
+                survey.frame.warped(offsets, map).normalised()
             })
             .collect();
         aligned

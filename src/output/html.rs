@@ -30,8 +30,8 @@ struct Report<'a> {
     panels: [(&'static str, Panel); 2],
     /// The inferred labels in each tenth of confidence.
     bins: [usize; BINS],
-    /// For each round, the loss as the points of an SVG line, and how far it fell in percent.
-    curves: Vec<(String, f32)>,
+    /// The map's loss as the points of an SVG line, and how far it fell in percent.
+    curve: Option<(String, f32)>,
     /// Each question, with its picture as base 64.
     queue: Vec<(Question<'a>, Option<String>)>,
     /// Each peer, with what this site gave for its lesson.
@@ -121,12 +121,7 @@ pub(super) fn render(finished: &Finished, summary: &Summary) -> Result<String> {
         summary,
         panels: [("Before alignment", before), ("After alignment", after)],
         bins,
-        curves: labelling
-            .guidance
-            .losses
-            .iter()
-            .map(|losses| curve(losses))
-            .collect(),
+        curve: (!labelling.map.losses.is_empty()).then(|| curve(&labelling.map.losses)),
         queue: labelling
             .review
             .par_iter()

@@ -5,14 +5,15 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::notes;
 use crate::cda::Settings;
-use crate::data::Schema;
+use crate::data::{Scale, Schema};
 use crate::labeller::Rows;
 use crate::math::vector;
 use crate::names::Label;
 use crate::privacy::{Release, Standing, Survey};
 use crate::progress::Wording;
-use crate::protocol::Session;
+use crate::protocol::Learner;
 use crate::text::{counted, printable, some_of};
 
 /// Rows that are compared with their cells.
@@ -54,12 +55,13 @@ impl Resemblance {
             .iter()
             .filter_map(|&row| Some((row, release.cell_of_row[row as usize]? as usize)));
         let (rows, cells): (Vec<u32>, Vec<usize>) = placed.take(SAMPLE).unzip();
-        let rows = survey.prepared(&rows).directions_from(&survey.centre);
-        let cells = release
-            .table
-            .means()
-            .select(cells)
-            .directions_from(&survey.centre);
+        let frame = &survey.frame;
+        let mut cells = release.table.means().select(cells);
+        if frame.transform.scale() == Scale::Columns {
+            cells = frame.transform.scaled(cells);
+        }
+        let rows = frame.offsets(survey.raw(&rows)).normalised();
+        let cells = frame.centred(cells).normalised();
         let cosines: Vec<f32> = rows
             .iter()
             .zip(cells.iter())
@@ -112,9 +114,14 @@ impl Inspection {
             resemblance: Resemblance::of(survey, release),
             class_names_sent: release.table.classes().to_vec(),
             class_names_kept: private.map(|class| class.name.clone()).collect(),
-            first_round_bytes: Session::opening(&release.table).wire_bytes(),
+            first_round_bytes: Learner::opening(&release.table).wire_bytes(),
             rounds: settings.rounds + 1,
-            notes: dataset.notes.iter().map(|note| wording(note)).collect(),
+            notes: dataset
+                .notes
+                .iter()
+                .chain(&notes::wild_rows(rows))
+                .map(|note| wording(note))
+                .collect(),
             wording,
         }
     }

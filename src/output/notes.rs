@@ -1,7 +1,8 @@
 //! What a user should know about a result, in sentences.
 
 use super::{Disagreement, Finished, Summary};
-use crate::labeller::{ClassInfo, LabelledBy};
+use crate::data::Oddity;
+use crate::labeller::{Agreement, ClassInfo, Finding, Judgement, LabelledBy, Rows};
 use crate::text::{counted, quoted, some_of};
 
 /// The most notes of one kind.
@@ -9,24 +10,129 @@ const MOST: usize = 10;
 /// The classes of each side that are compared for near misses, pair by pair.
 const COMPARED: usize = 200;
 
-fn unhelpful_peers(finished: &Finished, summary: &Summary) -> Vec<String> {
+fn unhelpful_peer(judgement: &Judgement) -> Option<&'static str> {
+    match judgement {
+        Judgement { teaches: true, .. } => None,
+        Judgement {
+            is_unrelated: true, ..
+        } => Some("its class means look unrelated to this data and were set aside"),
+        Judgement { findings, .. } if findings.is_empty() => Some("it has no labels"),
+        _ => Some("all its classes were set aside"),
+    }
+}
+
+fn finding(peer: &str, finding: &Finding) -> String {
+    let theirs = quoted(finding.theirs());
+    match finding {
+        Finding::Clash { like, .. } => {
+            let like = like.as_ref().map_or(String::new(), |mine| {
+                format!(" and looks like my {}", quoted(mine))
+            });
+            format!(
+                "the class {theirs} means something else at {peer}{like}, so its mean was set aside"
+            )
+        }
+        Finding::Part { of, .. } => {
+            format!(
+                "the class {theirs} of {peer} looks like a part of my {}, so those rows keep my name",
+                quoted(of)
+            )
+        }
+        Finding::Whole { over, .. } => {
+            format!(
+                "my class {} looks like a part of the class {theirs} of {peer}, which was set aside",
+                quoted(over)
+            )
+        }
+    }
+}
+
+/// What was made of each peer and its classes.
+fn on_peers(finished: &Finished, summary: &Summary) -> Vec<String> {
     let mut notes = Vec::new();
-    for (peer, teacher) in summary
-        .peers
-        .iter()
-        .zip(&finished.teachers)
-        .filter(|(peer, _)| !peer.helped)
-    {
-        let cause = match teacher.lesson.unrelated {
-            true => "its class means look unrelated to this data and were set aside",
-            false => "it has no labels",
+    let is_alone = summary.peers.len() == 1;
+    let judged = finished.teachers.iter().zip(&finished.labelling.judgements);
+    for (peer, (teacher, judgement)) in summary.peers.iter().zip(judged) {
+        let peer = if is_alone {
+            "the peer".to_owned()
+        } else {
+            format!("the peer {}", peer.name)
         };
-        notes.push(match summary.peers.len() {
-            1 => format!("the peer did not help: {cause}, so the labels rest on this site's own"),
-            _ => format!("the peer {} did not help: {cause}", peer.name),
-        });
+        if let Some(missing) = finished
+            .rows
+            .schema()
+            .describe_missing(&teacher.lesson.teaching.schema)
+        {
+            notes.push(format!(
+                "{peer} lacks {missing}, so the sites were compared on the shared columns"
+            ));
+        }
+        if let Some(cause) = unhelpful_peer(judgement) {
+            let outcome = if is_alone {
+                ", so the labels rest on this site's own"
+            } else {
+                ""
+            };
+            notes.push(format!("{peer} did not help: {cause}{outcome}"));
+        }
+        notes.extend(
+            judgement
+                .findings
+                .iter()
+                .take(MOST)
+                .map(|found| finding(&peer, found)),
+        );
     }
     notes
+}
+
+/// Which rows are wild, and why.
+pub(super) fn wild_rows(rows: &Rows) -> Vec<String> {
+    let dataset = &rows.dataset;
+    let mut zeros = Vec::new();
+    let mut values = Vec::new();
+    for &(row, oddity) in &rows.survey.wild {
+        let id = quoted(&dataset.ids[row as usize]);
+        match oddity {
+            Oddity::AllZero => zeros.push(id),
+            Oddity::Value { column, value } => {
+                let column = dataset
+                    .columns
+                    .as_ref()
+                    .map_or((column + 1).to_string(), |columns| {
+                        quoted(&columns.names[column])
+                    });
+                values.push(format!("id {id} has {value} in column {column}"));
+            }
+        }
+    }
+    let kinds = [
+        (zeros, "nothing but zeros"),
+        (values, "a value far outside the others"),
+    ];
+    let note = |(rows, what): &(Vec<String>, &str)| {
+        format!(
+            "{} with {what} had no say in the other rows' labels, and got a low confidence: {}",
+            counted(rows.len(), "row"),
+            some_of(rows, 5)
+        )
+    };
+    kinds
+        .iter()
+        .filter(|(rows, _)| !rows.is_empty())
+        .map(note)
+        .collect()
+}
+
+fn inseparable(agreement: &Agreement) -> Option<String> {
+    agreement.is_near_chance().then(|| {
+        format!(
+            "the features do not seem to separate the classes: {:.0}% of the labelled rows have the label of the nearest \
+             other, and {:.0}% would by chance",
+            100.0 * agreement.share,
+            100.0 * agreement.by_chance
+        )
+    })
 }
 
 fn disagreement(
@@ -71,7 +177,9 @@ fn near_misses(classes: &[ClassInfo]) -> Vec<String> {
 pub(super) fn of(finished: &Finished, summary: &Summary) -> Vec<String> {
     let mut notes = finished.dataset().notes.clone();
     notes.extend(finished.lesson_notes.iter().cloned());
-    notes.extend(unhelpful_peers(finished, summary));
+    notes.extend(wild_rows(&finished.rows));
+    notes.extend(inseparable(&finished.labelling.agreement));
+    notes.extend(on_peers(finished, summary));
     notes.extend(summary.disagreements.iter().take(MOST).map(disagreement));
     if summary.disagreements.len() > MOST {
         notes.push(format!(
@@ -90,7 +198,12 @@ pub(super) fn of(finished: &Finished, summary: &Summary) -> Vec<String> {
     }
     let standing = finished.standing.unwrap_or_default();
     for (count, state) in [
-        (standing.waiting, "waiting to fill a new cell"),
+        (
+            standing
+                .waiting
+                .saturating_sub(finished.rows.survey.wild.len()),
+            "waiting to fill a new cell",
+        ),
         (standing.retired, "edited or in a retired cell"),
     ] {
         if count > 0 {

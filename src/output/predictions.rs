@@ -92,7 +92,12 @@ impl<'a> PredictionWriter<'a> {
         }
         self.tables.write(&verdicts)?;
         self.tally.count(&verdicts);
-        for note in dataset.notes.iter().map(|note| progress.wording()(note)) {
+        for note in dataset
+            .notes
+            .iter()
+            .chain(&self.model.note_on(dataset))
+            .map(|note| progress.wording()(note))
+        {
             if !self.tally.notes.contains(&note) {
                 self.tally.notes.push(note);
             }

@@ -44,7 +44,7 @@ pub(super) fn panels(finished: &Finished) -> Result<[Panel; 2]> {
         .map(|&row| labelling.label(row as usize))
         .collect();
     let taught: Vec<usize> = (0..labelling.classes.len())
-        .filter(|&class| labelling.guidance.has_mean(class))
+        .filter(|&class| !labelling.classes[class].teachers.is_empty())
         .take(MEANS)
         .collect();
     let class_means = |points: &Matrix, classes: &mut dyn Iterator<Item = usize>| {
@@ -53,12 +53,12 @@ pub(super) fn panels(finished: &Finished) -> Result<[Panel; 2]> {
         };
         Matrix::from_rows(points.cols(), classes.map(mean)).normalised()
     };
-    let before = survey.coordinates(rows);
-    let warp = labelling.guidance.map.within(&survey.subspace);
-    let after = before.times(&warp).normalised();
-    let theirs = labelling.guidance.peer_means.select(taught.iter().copied());
+    let before = survey.points(rows);
+
+    let after = before.times(&labelling.map.w).normalised();
+    let theirs = labelling.peer_means.select(taught.iter().copied());
     // The peer's own map sends its means towards the midpoints, as this site's does.
-    let mut midpoints = survey.subspace.coordinates(&theirs);
+    let mut midpoints = theirs.clone();
     for (midpoint, mine) in midpoints
         .iter_mut()
         .zip(class_means(&before, &mut taught.iter().copied()).iter())
@@ -109,10 +109,7 @@ pub(super) fn panels(finished: &Finished) -> Result<[Panel; 2]> {
         }
     };
     Ok([
-        panel(
-            &before.normalised(),
-            &survey.subspace.coordinates(&theirs).normalised(),
-        ),
+        panel(&before, &theirs),
         panel(&after, &midpoints.normalised()),
     ])
 }

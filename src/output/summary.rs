@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Finished, Origin, Teacher, notes};
 use crate::cda::Method;
-use crate::labeller::LabelledBy;
+use crate::labeller::{Judgement, LabelledBy};
 use crate::names::UNKNOWN;
 use crate::privacy::Standing;
 
@@ -38,7 +38,9 @@ pub struct PeerSummary {
     pub age_seconds: Option<u64>,
     /// Whether its means were used.
     pub helped: bool,
-    /// Every class that it labelled.
+    /// Its classes that are not used, as they mean something else here or are at another level.
+    pub set_aside: Vec<String>,
+    /// Every other class that it labelled.
     pub taught: Vec<String>,
     /// Those that this site has not labelled, and that were found here.
     pub new_classes: Vec<String>,
@@ -149,7 +151,7 @@ fn count_rows(finished: &Finished, least: f32) -> Vec<Count> {
 }
 
 impl PeerSummary {
-    fn new(name: &str, teacher: &Teacher) -> Self {
+    fn new(name: &str, teacher: &Teacher, judgement: &Judgement) -> Self {
         let disclosure = &teacher.lesson.disclosure;
         // A clock that has been set back since makes a lesson new, not negative.
         let age = teacher
@@ -161,7 +163,12 @@ impl PeerSummary {
                 .learned
                 .map(|time| humantime::format_rfc3339_seconds(time).to_string()),
             age_seconds: age.map(|age| age.as_secs()),
-            helped: !teacher.lesson.guidance.taught().is_empty(),
+            helped: judgement.teaches,
+            set_aside: judgement
+                .findings
+                .iter()
+                .map(|finding| finding.theirs().to_owned())
+                .collect(),
             taught: Vec::new(),
             new_classes: Vec::new(),
             bytes_sent: disclosure.bytes_sent,
@@ -188,7 +195,8 @@ impl Summary {
         let mut peers: Vec<PeerSummary> = names
             .iter()
             .zip(&finished.teachers)
-            .map(|(name, teacher)| PeerSummary::new(name, teacher))
+            .zip(&labelling.judgements)
+            .map(|((name, teacher), judgement)| PeerSummary::new(name, teacher, judgement))
             .collect();
         let mut classes = Vec::new();
         let mut learned_from_peer = Vec::new();

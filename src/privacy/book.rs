@@ -48,20 +48,18 @@ impl Book {
     /// An empty book, which freezes the survey's transform.
     pub(super) fn new(survey: &Survey, identities: bool, is_reset: bool) -> Self {
         let sample = &survey.order[..survey.order.len().min(WITNESSES)];
-        let raw = survey
-            .features
-            .select(sample.iter().map(|&row| row as usize));
+        let raw = survey.raw(sample);
         Self {
             dimension: survey.features.dimension(),
             identities,
             is_reset,
             witnesses: raw.iter().map(unordered_hash).collect(),
-            transform: survey.transform.clone(),
-            sketcher: Sketcher::fit(&survey.prepared(sample)),
+            transform: survey.frame.transform.clone(),
+            sketcher: Sketcher::fit(&survey.frame.transform.apply(raw.clone())),
             members: Vec::new(),
             ids: BTreeMap::new(),
             rows: 0,
-            means: Matrix::zeros(0, survey.centre.len()),
+            means: Matrix::zeros(0, survey.frame.transform.width(raw.cols())),
             sizes: Vec::new(),
         }
     }
@@ -71,7 +69,7 @@ impl Book {
         self.is_reset
     }
 
-    /// The table of the cells in `selection`.
+    /// The table of the cells in `selection`, on the book's own features.
     pub(crate) fn table(&self, selection: Selection) -> Result<CellTable> {
         let cells: Vec<usize> = selection.cells.iter().map(|&cell| cell as usize).collect();
         if cells.iter().any(|&cell| cell >= self.sizes.len()) {
@@ -80,8 +78,9 @@ impl Book {
             ));
         }
         let sizes = cells.iter().map(|&cell| self.sizes[cell]).collect();
+        let means = self.transform.unfitted(self.means.select(cells));
         Ok(CellTable {
-            means: self.means.select(cells),
+            means,
             sizes,
             selection,
         })

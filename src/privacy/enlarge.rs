@@ -37,7 +37,7 @@ impl Book {
         }
 
         let mut parts = Vec::new();
-        let mut sums = Matrix::zeros(0, survey.subspace.rank());
+        let mut sums = Matrix::zeros(0, survey.frame.rank() + 1);
         for (cell, Remains { part, examples }) in whole {
             let mut sum = survey.points(&examples).mean();
             vector::scale(&mut sum, part.rows as f32);
@@ -49,7 +49,7 @@ impl Book {
         }
         let mut successor: Vec<u32> = (0..self.sizes.len() as u32).collect();
         let mut cells = Vec::new();
-        for (merged, _) in merge(parts, sums, needed) {
+        for merged in merge(parts, sums, needed) {
             let cell = self.unite(&merged);
             for piece in merged.pieces {
                 successor[piece as usize] = cell;
@@ -72,7 +72,9 @@ impl Book {
     ) -> Vec<Remains> {
         let mut remains = vec![Remains::default(); self.sizes.len()];
         let mut is_counted = vec![false; self.members.len()];
-        for &row in &survey.order {
+        // A row that was released may look wild beside later ones, and is still a member.
+        let wild = survey.wild.iter().map(|(row, _)| row);
+        for &row in survey.order.iter().chain(wild) {
             let Some(member) = members[row as usize] else {
                 continue;
             };

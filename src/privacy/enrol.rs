@@ -85,7 +85,10 @@ impl Book {
             },
             needed,
         );
-        for (rows, mean) in cells.iter().zip(means(survey, &cells, facts.groups)) {
+        for (rows, mean) in cells
+            .iter()
+            .zip(means(survey, &self.transform, &cells, facts.groups))
+        {
             let cell = self.freeze(&mean, rows.len());
             for &row in rows {
                 members[row as usize] = Some(self.enter(sketches[row as usize], Some(cell)));

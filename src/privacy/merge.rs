@@ -37,9 +37,10 @@ impl Part {
         }
     }
 
-    fn suits(&self, other: &Self, respect_labels: bool) -> bool {
+    /// Labels that conflict are joined only at the end, and never into a whole cell, which would lose its label.
+    fn suits(&self, other: &Self, respect_labels: bool, needed: usize) -> bool {
         let conflict = self.label.is_some() && other.label.is_some() && self.label != other.label;
-        !(respect_labels && conflict)
+        !(conflict && (respect_labels || other.groups.len() >= needed))
             && other
                 .groups
                 .iter()
@@ -51,19 +52,16 @@ impl Part {
 ///
 /// A small part joins its best partner even if that is already large enough. Forcing the leftovers of two
 /// classes together would spoil both, and this is what lets a cell be as large as a class and stay pure.
-pub(super) fn merge(
-    mut parts: Vec<Part>,
-    mut sums: Matrix,
-    needed: usize,
-) -> Vec<(Part, Vec<f32>)> {
+pub(super) fn merge(mut parts: Vec<Part>, mut sums: Matrix, needed: usize) -> Vec<Part> {
     let mut respect_labels = true;
     loop {
         let small: Vec<usize> = (0..parts.len())
             .filter(|&part| parts[part].groups.len() < needed)
             .collect();
         let centres = sums.clone().normalised();
-        let allowed =
-            |query: usize, other: usize| parts[small[query]].suits(&parts[other], respect_labels);
+        let allowed = |query: usize, other: usize| {
+            parts[small[query]].suits(&parts[other], respect_labels, needed)
+        };
         let near = Neighbours::search(
             &centres.select(small.iter().copied()),
             &centres,
@@ -96,7 +94,7 @@ pub(super) fn merge(
         let mut grown = vec![false; parts.len()];
         for (_, from, to) in moves {
             let is_full = grown[to] && parts[to].rows >= 2 * needed;
-            if !grown[from] && !is_full && parts[from].suits(&parts[to], respect_labels) {
+            if !grown[from] && !is_full && parts[from].suits(&parts[to], respect_labels, needed) {
                 let part = std::mem::take(&mut parts[from]);
                 let sum = sums.row(from).to_vec();
                 parts[to].absorb(part, needed);
@@ -107,13 +105,6 @@ pub(super) fn merge(
         sums = sums.select((0..parts.len()).filter(|&part| parts[part].rows > 0));
         parts.retain(|part| part.rows > 0);
     }
-    let with_centres = parts.into_iter().zip(
-        sums.normalised()
-            .iter()
-            .map(<[f32]>::to_vec)
-            .collect::<Vec<_>>(),
-    );
-    with_centres
-        .filter(|(part, _)| part.groups.len() >= needed)
-        .collect()
+    parts.retain(|part| part.groups.len() >= needed);
+    parts
 }

@@ -3,6 +3,7 @@
 //! A [`Book`] is one data set's part of the ledger: it freezes each cell when it is first released.
 
 mod book;
+mod core;
 mod enlarge;
 mod enrol;
 mod ids;
@@ -11,6 +12,7 @@ mod page;
 mod partition;
 mod recognise;
 mod release;
+mod repeats;
 mod sketch;
 mod survey;
 mod table;
@@ -19,5 +21,6 @@ pub(crate) use book::Book;
 pub(crate) use page::{Page, Search};
 pub(crate) use release::Release;
 pub use release::Standing;
-pub(crate) use survey::Survey;
+pub(crate) use repeats::stand_ins;
+pub(crate) use survey::{SAMPLE, Survey};
 pub(crate) use table::{CellTable, Selection};

@@ -2,7 +2,7 @@
 
 use super::Book;
 use super::recognise::Matches;
-use crate::data::{Dataset, Transform};
+use crate::data::{Dataset, Scale};
 use crate::{Error, Result};
 
 /// Where one data set stands in the ledger.
@@ -28,9 +28,9 @@ impl Page {
         }
     }
 
-    /// The scaling that its book has frozen.
-    pub(crate) fn transform(&self) -> Option<&Transform> {
-        self.found.as_ref().map(|(book, _)| &book.transform)
+    /// The scale that its book has frozen, unless the data is new.
+    pub(crate) fn scale(&self) -> Option<Scale> {
+        self.found.as_ref().map(|(book, _)| book.transform.scale())
     }
 }
 
@@ -87,13 +87,13 @@ impl<'a> Search<'a> {
         self.found.iter().map(|found| found.number).collect()
     }
 
-    /// The scaling that is frozen for most of the rows.
-    pub(crate) fn transform(&self) -> Option<&Transform> {
+    /// The scale of the book that knows most of the rows.
+    pub(crate) fn scale(&self) -> Option<Scale> {
         let best = self
             .found
             .iter()
             .max_by_key(|found| (found.matches.count(), found.number));
-        best.map(|found| &found.book.transform)
+        best.map(|found| found.book.transform.scale())
     }
 
     fn next_page(&self) -> Page {

@@ -5,10 +5,14 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Survey;
-use super::merge::{Part, merge};
+use super::core::Core;
 use super::survey::SAMPLE;
+use crate::data::Transform;
 use crate::math::{Matrix, Neighbours, vector};
 use crate::names::Label;
+
+/// The most rows that form the cells, which takes time with their square.
+const MOST_CORE: usize = 60_000;
 
 /// What is known about each row besides its features.
 #[derive(Clone, Copy)]
@@ -17,7 +21,7 @@ pub(super) struct RowFacts<'a> {
     pub groups: &'a [u32],
 }
 
-/// Cells of at least `needed` groups that together hold all of `rows`, or none if there are too few groups.
+/// Cells of at least `needed` groups that hold all of `rows`, but for a few whose labels fit no cell.
 ///
 /// A bounded sample forms the cells, and every other row joins the nearest.
 pub(super) fn partition(
@@ -29,28 +33,32 @@ pub(super) fn partition(
     if needed == 1 {
         return rows.iter().map(|&row| vec![row]).collect();
     }
-    let no_anchors = Matrix::zeros(0, survey.subspace.rank());
-    let mut core = survey.sample(rows, facts.labels, &no_anchors, needed + 1, SAMPLE);
+    let no_anchors = Matrix::zeros(0, survey.frame.rank() + 1);
+    // Each labelled class needs rows enough for a cell of its own.
+    let classes: HashSet<Label> = rows
+        .iter()
+        .filter_map(|&row| facts.labels[row as usize])
+        .collect();
+    let size = (3 * needed * classes.len() / 2).clamp(SAMPLE, MOST_CORE);
+    let mut core = survey.sample(rows, facts.labels, &no_anchors, needed + 1, size);
     let mut groups: HashSet<u32> = core.iter().map(|&row| facts.groups[row as usize]).collect();
     core.extend(
         rows.iter()
             .filter(|&&row| groups.len() < needed && groups.insert(facts.groups[row as usize])),
     );
 
-    let single = |&row: &u32| Part {
-        pieces: vec![row],
-        rows: 1,
-        groups: vec![facts.groups[row as usize]],
-        label: facts.labels[row as usize],
-    };
-    let (mut parts, centres): (Vec<Part>, Vec<Vec<f32>>) = merge(
-        core.iter().map(single).collect(),
-        survey.points(&core),
+    let sample = Core {
+        rows: &core,
+        points: &survey.points(&core),
+        facts,
         needed,
-    )
-    .into_iter()
-    .unzip();
-    let centres = Matrix::from_rows(survey.subspace.rank(), centres);
+    };
+    let mut parts = sample.cells();
+    let centres = sample.sums(&parts).normalised();
+    parts
+        .iter_mut()
+        .flat_map(|part| &mut part.pieces)
+        .for_each(|piece| *piece = core[*piece as usize]);
 
     let core: HashSet<u32> = core.into_iter().collect();
     let mut rest: Vec<u32> = rows
@@ -79,14 +87,19 @@ pub(super) fn partition(
 }
 
 /// Each cell's mean, in which every group has the same weight so that none can dominate it.
-pub(super) fn means(survey: &Survey, cells: &[Vec<u32>], groups: &[u32]) -> Vec<Vec<f32>> {
+pub(super) fn means(
+    survey: &Survey,
+    transform: &Transform,
+    cells: &[Vec<u32>],
+    groups: &[u32],
+) -> Vec<Vec<f32>> {
     let mean = |rows: &Vec<u32>| {
         let mut sizes = HashMap::<u32, f32>::new();
         rows.iter()
             .for_each(|&row| *sizes.entry(groups[row as usize]).or_default() += 1.0);
-        let mut mean = vec![0.0; survey.centre.len()];
+        let mut mean = vec![0.0; transform.width(survey.features.dimension())];
         for block in rows.chunks(256) {
-            for (&row, prepared) in block.iter().zip(survey.prepared(block).iter()) {
+            for (&row, prepared) in block.iter().zip(transform.apply(survey.raw(block)).iter()) {
                 vector::add_scaled(
                     &mut mean,
                     1.0 / (sizes[&groups[row as usize]] * sizes.len() as f32),

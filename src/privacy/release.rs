@@ -22,7 +22,7 @@ pub struct Standing {
     pub rows_in_cells: usize,
     /// Duplicates and near-duplicates of those rows, which count once.
     pub duplicates: usize,
-    /// New rows that do not yet fill a cell.
+    /// New rows that do not yet fill a cell, or that have wild values.
     pub waiting: usize,
     /// Rows that were edited, or whose cell lost a row. They are labelled, but add nothing to a session.
     pub retired: usize,
@@ -87,8 +87,8 @@ impl Release {
 
         let placed = cell_of_row.iter().flatten().count();
         let distinct = table.sizes.iter().map(|&size| size as usize).sum();
-        let waiting = new
-            .iter()
+        let outside = new.iter().chain(survey.wild.iter().map(|(row, _)| row));
+        let waiting = outside
             .filter(|&&row| members[row as usize].is_none())
             .count();
         let standing = Standing {

@@ -5,112 +5,169 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::data::{Features, Scale, Transform};
-use crate::math::{Matrix, Neighbour, Neighbours, Subspace};
+use crate::data::{Features, Fences, Frame, Oddity, Scale, Transform};
+use crate::math::{Matrix, Neighbour, Neighbours};
 use crate::names::Label;
 
 /// Steps that compare all pairs see about this many rows; the rest are streamed past their result.
-pub(super) const SAMPLE: usize = 6000;
-/// Rows that the scaling is fitted to.
-const SCALING_SAMPLE: usize = 4096;
+pub(crate) const SAMPLE: usize = 6000;
+/// Rows that the scaling and the bounds of wild values are fitted to.
+const SCALING_SAMPLE: usize = 2048;
+/// The most coordinates that are kept, which is half a gigabyte. Past that, each pass over the rows finds them again.
+const KEPT_COORDINATES: usize = 1 << 27;
 /// Rows handled at a time when streaming.
 const BLOCK: usize = 1024;
 
 /// Never sent and never stored: it serves to form cells before a session, and to label rows after it.
 pub(crate) struct Survey {
-    /// The rows.
     pub features: Features,
-    /// How they are prepared.
-    pub transform: Transform,
-    /// The prepared rows' mean.
-    pub centre: Vec<f32>,
-    /// The directions in which they vary most.
-    pub subspace: Subspace,
-    /// The rows sorted by a hash of their content: a shuffle that the file's order does not affect.
+    pub frame: Frame,
+    /// The rows that are not wild, sorted by a hash of their content: a shuffle that the file's order does not affect.
     pub order: Vec<u32>,
-    /// Every row's coordinates in the subspace, if there are few rows.
+    /// The other rows. Nothing is fitted to them, and they join no new cell.
+    pub wild: Vec<(u32, Oddity)>,
+    /// Every row's coordinates in the frame, unless they would take too much memory.
     coordinates: Option<Matrix>,
 }
 
-/// The rows' numbers, sorted by a hash of their content.
-fn content_order(features: &Features) -> Vec<u32> {
-    let hashes: Vec<[u8; 8]> = (features.blocks().into_par_iter())
+/// Something about each row, a block of rows at a time.
+fn each_row<T: Send>(features: &Features, about: impl Fn(&[f32]) -> T + Sync) -> Vec<T> {
+    (features.blocks().into_par_iter())
         .flat_map_iter(|block| {
             features
                 .select(block)
                 .iter()
-                .map(hash_row)
+                .map(&about)
                 .collect::<Vec<_>>()
         })
-        .collect();
-    let mut keyed: Vec<([u8; 8], u32)> = hashes.into_iter().zip(0..).collect();
-    keyed.sort_unstable();
+        .collect()
+}
+
+fn hash_row(row: &[f32]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(row))
+}
+
+/// The rows' numbers, sorted by a hash of their content.
+fn content_order(features: &Features) -> Vec<u32> {
+    let mut keyed: Vec<(u64, u32)> = each_row(features, hash_row).into_iter().zip(0..).collect();
+    keyed.par_sort_unstable();
     keyed.into_iter().map(|(_, row)| row).collect()
 }
 
-fn hash_row(row: &[f32]) -> [u8; 8] {
-    let hash = blake3::hash(bytemuck::cast_slice(row));
-    std::array::from_fn(|byte| hash.as_bytes()[byte])
+fn first_rows(features: &Features, order: &[u32], count: usize) -> Matrix {
+    features.select(order.iter().take(count).map(|&row| row as usize))
+}
+
+/// What is wild about each row, if anything.
+fn oddities(features: &Features, order: &[u32], scale: Scale) -> Vec<Option<Oddity>> {
+    let sample = first_rows(features, order, SCALING_SAMPLE);
+    let mut fences = Fences::of_rows(&sample, features.rows());
+    let sound = Matrix::from_rows(
+        sample.cols(),
+        sample.iter().filter(|row| fences.check(row).is_none()),
+    );
+    if sound.rows() == 0 {
+        return vec![None; features.rows()];
+    }
+    if Transform::fit(&sound, scale).scale() == Scale::Columns {
+        fences = fences.with_columns(&sound);
+    }
+    let oddities = each_row(features, |row| fences.check(row));
+    // Where most rows would be wild, the fences are wrong.
+    let outside = oddities
+        .iter()
+        .filter(|oddity| matches!(oddity, Some(Oddity::Value { .. })))
+        .count();
+    if 10 * outside > features.rows().max(10) {
+        return oddities
+            .into_iter()
+            .map(|oddity| oddity.filter(|&oddity| oddity == Oddity::AllZero))
+            .collect();
+    }
+    oddities
 }
 
 impl Survey {
-    /// Surveys `features` through the `frozen` transform, or else through one fitted at `scale`.
-    pub(crate) fn new(
-        features: &Features,
-        frozen: Option<&Transform>,
-        scale: Scale,
-        rank: usize,
-    ) -> Result<Self> {
-        let order = content_order(features);
-        let first =
-            |count: usize| features.select(order.iter().take(count).map(|&row| row as usize));
-        let transform = frozen
-            .cloned()
-            .unwrap_or_else(|| Transform::fit(&first(SCALING_SAMPLE), scale));
-        let sample = transform.apply(first(SAMPLE));
-        let centre = sample.mean();
-        let (subspace, sampled) = Subspace::fit(&sample.directions_from(&centre), rank)?;
-        let coordinates = (order.len() <= SAMPLE).then(|| {
-            let mut all = Matrix::zeros(order.len(), sampled.cols());
-            order
-                .iter()
-                .zip(sampled.iter())
-                .for_each(|(&row, point)| all.row_mut(row as usize).copy_from_slice(point));
-            all
-        });
-        Ok(Self {
+    /// Surveys `features` at `scale`, in at most `rank` directions.
+    pub(crate) fn new(features: &Features, scale: Scale, rank: usize) -> Result<Self> {
+        let mut order = content_order(features);
+        let oddities = oddities(features, &order, scale);
+        order.retain(|&row| oddities[row as usize].is_none());
+        let wild: Vec<(u32, Oddity)> = (0..)
+            .zip(oddities)
+            .filter_map(|(row, oddity)| Some((row, oddity?)))
+            .collect();
+
+        let sample = first_rows(features, &order, SAMPLE);
+        let transform = Transform::fit(&sample, scale);
+        let scaled = transform.scaled(sample);
+        let (frame, sampled) = Frame::fit(transform, scaled, rank)?;
+        let mut survey = Self {
             features: features.clone(),
-            transform,
-            centre,
-            subspace,
+            frame,
             order,
-            coordinates,
-        })
-    }
-
-    /// The prepared `rows`.
-    pub(crate) fn prepared(&self, rows: &[u32]) -> Matrix {
-        self.transform
-            .apply(self.features.select(rows.iter().map(|&row| row as usize)))
-    }
-
-    /// The coordinates of `rows` in the subspace.
-    pub(crate) fn coordinates(&self, rows: &[u32]) -> Matrix {
-        match &self.coordinates {
-            Some(all) => all.select(rows.iter().map(|&row| row as usize)),
-            None => {
-                let blocks = self.stream(rows, |block| {
-                    self.subspace
-                        .coordinates(&self.prepared(block).directions_from(&self.centre))
-                });
-                Matrix::from_rows(self.subspace.rank(), blocks.iter().flat_map(Matrix::iter))
-            }
+            wild,
+            coordinates: None,
+        };
+        if features.rows() * sampled.cols() <= KEPT_COORDINATES {
+            survey.coordinates = Some(survey.all_coordinates(&sampled));
         }
+        Ok(survey)
+    }
+
+    /// The coordinates of every row, given those of the first rows in their order.
+    fn all_coordinates(&self, first: &Matrix) -> Matrix {
+        let mut known = vec![None; self.features.rows()];
+        self.order
+            .iter()
+            .zip(first.iter())
+            .for_each(|(&row, coordinates)| known[row as usize] = Some(coordinates));
+        let mut all = Matrix::zeros(known.len(), first.cols());
+        let blocks = all
+            .values_mut()
+            .par_chunks_mut(BLOCK * first.cols())
+            .zip(known.par_chunks(BLOCK));
+        blocks.enumerate().for_each(|(block, (values, known))| {
+            let others = (block * BLOCK..)
+                .zip(known)
+                .filter(|(_, known)| known.is_none())
+                .map(|(row, _)| row);
+            let found = self.frame.coordinates(
+                &self
+                    .frame
+                    .offsets(self.features.select(others.collect::<Vec<_>>())),
+            );
+            let mut found = found.iter();
+            for (target, known) in values.chunks_mut(first.cols()).zip(known) {
+                target.copy_from_slice(
+                    known
+                        .or_else(|| found.next())
+                        .expect("each other row was just found"),
+                );
+            }
+        });
+        all
+    }
+
+    /// The raw `rows`.
+    pub(crate) fn raw(&self, rows: &[u32]) -> Matrix {
+        self.features.select(rows.iter().map(|&row| row as usize))
+    }
+
+    /// The coordinates of `rows` in the frame.
+    pub(crate) fn coordinates(&self, rows: &[u32]) -> Matrix {
+        if let Some(all) = &self.coordinates {
+            return all.select(rows.iter().map(|&row| row as usize));
+        }
+        let blocks = self.stream(rows, |block| {
+            self.frame.coordinates(&self.frame.offsets(self.raw(block)))
+        });
+        Matrix::from_rows(self.frame.rank(), blocks.iter().flat_map(Matrix::iter))
     }
 
     /// Unit vectors whose inner products say how alike `rows` are.
     pub(crate) fn points(&self, rows: &[u32]) -> Matrix {
-        self.subspace.balanced(self.coordinates(rows))
+        self.frame.points(&self.coordinates(rows))
     }
 
     /// Runs `work` on `rows` a block at a time, in parallel, and returns the results in order.

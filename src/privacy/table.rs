@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Schema;
-use crate::math::Matrix;
+use crate::data::{Scale, Schema, Transform};
+use crate::math::{Matrix, vector};
 use crate::names::{Key, Label};
 
 /// Which of a book's cells make a table, and with what labels. The journal keeps it in the table's place.
@@ -19,6 +19,19 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// What the features are.
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The same cells, for other features.
+    pub(crate) fn on(&self, schema: &Schema) -> Self {
+        Self {
+            schema: schema.clone(),
+            ..self.clone()
+        }
+    }
+
     /// Whether it keeps every class private that `other` does.
     pub(crate) fn is_as_private_as(&self, other: &Self) -> bool {
         self.withheld.is_superset(&other.withheld)
@@ -34,9 +47,33 @@ pub(crate) struct CellTable {
 }
 
 impl CellTable {
-    /// The mean of each cell's prepared rows.
+    /// The mean of each cell's rows, in the units of [`Transform::unfitted`].
     pub(crate) fn means(&self) -> &Matrix {
         &self.means
+    }
+
+    /// The same cells on the `shared` features, which may be fewer columns, and scaled by rows where these are not.
+    pub(crate) fn on(&self, shared: &Schema) -> Self {
+        let mut means = self.means.clone();
+        if let Some(columns) = self.schema().foreign(shared).columns {
+            means = Matrix::from_fn(means.rows(), columns.len(), |cell, column| {
+                columns[column].map_or(0.0, |own| self.means[(cell, own)])
+            });
+            if self.schema().scale == Scale::Rows {
+                // Rows of unit length on the shared columns would give a mean about as long as it was on all.
+                for (mean, whole) in means.iter_mut().zip(self.means.iter()) {
+                    vector::scale(mean, vector::norm(whole) / vector::norm(mean).max(1e-12));
+                }
+            }
+        }
+        if shared.scale != self.schema().scale {
+            means = Transform::Rows.scaled(means);
+        }
+        Self {
+            means,
+            sizes: self.sizes.clone(),
+            selection: self.selection.on(shared),
+        }
     }
 
     /// The distinct rows in each cell.
@@ -77,9 +114,9 @@ impl CellTable {
 
 #[cfg(any(test, fuzzing))]
 impl CellTable {
-    /// Four cells that stand for no rows. One feature makes a mean four bytes long, which a fuzzer soon finds.
+    /// Four cells that stand for no rows. One feature makes a mean two bytes long, which a fuzzer soon finds.
     pub(crate) fn tiny() -> Self {
-        let scale = crate::data::Scale::Columns;
+        let scale = Scale::Columns;
         let selection = Selection {
             cells: (0..4).collect(),
             labels: vec![Some(Label::Class(0)), None, None, None],
@@ -94,7 +131,7 @@ impl CellTable {
             },
         };
         Self {
-            means: Matrix::gaussian(4, 2, &mut crate::math::rng(0)).normalised(),
+            means: Matrix::gaussian(4, 1, &mut crate::math::rng(0)),
             sizes: vec![3; 4],
             selection,
         }

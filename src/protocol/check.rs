@@ -25,7 +25,7 @@ impl Handshake<'_> {
     /// Compares this site's `terms` for `dataset` with the peer's.
     pub(crate) fn compare(&mut self, dataset: &str, terms: &Terms) -> Result<()> {
         self.send(&hello(dataset, terms.clone()))?;
-        terms.agree(&self.hello()?.terms)
+        terms.agree(&self.hello()?.terms).map(drop)
     }
 
     /// Answers either, with the `terms` of the data set that the peer names.

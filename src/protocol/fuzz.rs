@@ -20,7 +20,8 @@ pub(crate) fn receive(bytes: &[u8]) -> bool {
             drop(Terms::new(&CellTable::tiny(), &Settings::default()).agree(&hello.terms))
         }
         Message::Round(_, mut round) => {
-            let (mut session, _) = Session::start(CellTable::tiny(), Settings::default());
+            let (mut session, _) = Session::start(CellTable::tiny(), &Settings::default())
+                .expect("the table is sound");
             let distances = std::mem::take(&mut round.distances);
             let mut is_taken = false;
             while let Ok(Some(_)) = session.receive(round.clone()) {
@@ -40,7 +41,7 @@ pub(crate) fn receive(bytes: &[u8]) -> bool {
 pub(crate) fn sound_round() -> Vec<u8> {
     Message::Round(
         super::SessionId([0; 16]),
-        Session::opening(&CellTable::tiny()),
+        super::Learner::opening(&CellTable::tiny()),
     )
     .encode()
 }

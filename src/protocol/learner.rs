@@ -1,223 +1,216 @@
-//! One site's half of CDA's loop: pseudo-label the cells, tell the peer their means, fit the map.
+//! One site's half of CDA's loop: pseudo-label the cells, and tell the peer their means and its distances.
 
+use std::collections::BTreeMap;
+
+use super::{Dialogue, Round};
 use crate::Result;
-use crate::cda::mapping::{Exchanged, Fitted, Guessed, fit};
-use crate::cda::{
-    ClassMean, Guess, RANK, Settings, Statistics, class_means, confident, unknown_distances,
+use crate::cda::{Guess, Method, class_means, confident, mean_of_rows, unknown_distances};
+use crate::data::{Frame, Scale, Transform};
+use crate::labeller::{
+    ClassInfo, Inference, OwnClass, Problem, Syllabus, View, Weighers, is_suspect,
 };
-use crate::labeller::{Grain, Guidance, Labeller, Points, Probe, is_unrelated};
-use crate::math::{Matrix, Subspace, vector};
-use crate::names::Label;
+use crate::math::{Matrix, vector};
+use crate::names::{Key, Label};
 use crate::privacy::CellTable;
 
-/// Learns from a cell table and the peer's statistics, and from nothing else.
+/// The most cells that are labelled together. Only cells of one row come in such numbers.
+const MOST_CELLS: usize = 40_000;
+
+/// Makes each round from a cell table and the dialogue so far, and from nothing else.
 pub(crate) struct Learner {
-    settings: Settings,
-    /// Each cell's direction from the site's centre.
-    cells: Matrix,
-    sizes: Vec<u32>,
-    labeller: Labeller,
-    /// Each cell's given label or confident pseudo-label.
-    labels: Vec<Option<Label>>,
-    clusters: Vec<usize>,
-    /// This site's means in each round so far.
-    sent: Vec<Vec<ClassMean>>,
-    /// The classes that the peer labelled.
-    taught: Vec<usize>,
-    withheld: Vec<bool>,
-    unrelated: bool,
-    guidance: Guidance,
+    table: CellTable,
+    method: Method,
+    /// The cells that are labelled together, and their points.
+    cells: Vec<usize>,
+    points: Matrix,
+    frame: Frame,
+    own: Vec<OwnClass>,
 }
 
-/// Each cell's direction from the mean of all the rows in cells.
-fn directions(table: &CellTable) -> Matrix {
-    let total: f32 = table.sizes().iter().map(|&size| size as f32).sum();
-    let shares = Matrix::from_fn(table.sizes().len(), 1, |cell, _| {
-        table.sizes()[cell] as f32 / total
-    });
-    table
-        .means()
-        .clone()
-        .directions_from(shares.weighted_sums(table.means()).values())
+/// What the cells are to be labelled from in one round.
+pub(crate) struct Task {
+    pub problem: Problem,
+    pub classes: Vec<ClassInfo>,
+    /// All that the peer said, whether it is used or not.
+    view: View,
+}
+
+fn centre(table: &CellTable) -> Vec<f32> {
+    mean_of_rows(table.means(), table.sizes(), 0..table.sizes().len())
 }
 
 impl Learner {
-    /// A site's first turn: the means of its labelled cells, with classes numbered as in its table.
-    pub(crate) fn opening(table: &CellTable) -> Statistics {
-        Statistics {
-            means: class_means(&directions(table), table.sizes(), table.labels()),
-            distances: Vec::new(),
-        }
-    }
-
-    /// Starts on the two sites' classes, among which the table's own are at `positions`. The site never takes
-    /// a cell for one that is `withheld`, and so answers for it as for any class that it does not have.
-    pub(crate) fn new(
-        table: &CellTable,
-        positions: &[usize],
-        withheld: Vec<bool>,
-        settings: &Settings,
-    ) -> Result<Self> {
-        let classes = withheld.len();
-        let all: Vec<Option<Label>> = table
-            .labels()
-            .iter()
-            .map(|label| label.map(|label| label.renumbered(|own| positions[own])))
-            .collect();
-        let cells = directions(table);
-        let sizes = table.sizes();
-        let opening = class_means(&cells, sizes, &all);
-        // Only cells of one row come in such numbers. Labelled ones go first.
-        let mut kept: Vec<usize> = (0..all.len()).collect();
-        kept.sort_by_key(|&cell| all[cell].is_none());
-        kept.truncate(Labeller::capacity(classes, settings));
-        kept.sort_unstable();
-        let cells = cells.select(kept.iter().copied());
-        let given: Vec<Option<Label>> = kept.iter().map(|&cell| all[cell]).collect();
-        let (subspace, coordinates) = Subspace::fit(&cells, RANK)?;
-        let tracks = (0..kept.len() as u32).collect();
-        let points = Points {
-            subspace,
-            coordinates,
-            given: given.clone(),
-            tracks,
-            grain: Grain::Cells,
-        };
-        Ok(Self {
-            unrelated: false,
-            guidance: Guidance::none(classes, cells.cols()),
-            labeller: Labeller::new(points, classes, settings),
-            settings: settings.clone(),
-            sizes: kept.iter().map(|&cell| sizes[cell]).collect(),
-            clusters: Vec::new(),
-            labels: given,
-            sent: vec![opening],
-            taught: Vec::new(),
-            withheld,
-            cells,
-        })
-    }
-
-    /// Takes in the peer's turn. From the second on, that includes fitting the map.
-    pub(crate) fn hear(&mut self, theirs: &Statistics) -> Result<()> {
-        let points = self.labeller.points();
-        let round = self.sent.len() - 1;
-        if round == 0 {
-            self.taught = theirs
-                .means
+    /// The first round of every session on `table`: the means of its labelled cells.
+    pub(crate) fn opening(table: &CellTable) -> Round {
+        let means = class_means(table.means(), table.sizes(), table.labels());
+        Round::new(
+            0,
+            centre(table),
+            means
                 .iter()
-                .map(|mean| mean.class)
-                .filter(|&class| !self.withheld[class])
-                .collect();
-            self.unrelated = is_unrelated(&self.sent[0], &theirs.means, &points.subspace);
-        }
-        let theirs = if self.unrelated {
-            &Statistics::default()
-        } else {
-            theirs
-        };
-        // A mean of a class that the peer did not label mostly echoes this site's own, so it teaches nothing.
-        for mean in theirs
-            .means
-            .iter()
-            .filter(|mean| self.taught.binary_search(&mean.class).is_ok())
-        {
-            let row = self.guidance.peer_means.row_mut(mean.class);
-            row.copy_from_slice(&mean.mean);
-            vector::normalise(row);
-        }
-        if round == 0 {
-            return Ok(());
-        }
-        let probes: Vec<Probe> = theirs
-            .distances
-            .iter()
-            .filter_map(|&(class, distance)| self.probe(class, distance))
-            .collect();
-        self.guidance.probes.extend(probes);
-        let exchanged = Exchanged {
-            mine: &self.sent[round],
-            theirs: &theirs.means,
-            distances: &theirs.distances,
-        };
-        let guessed = Guessed {
-            subspace: &points.subspace,
-            coordinates: &points.coordinates,
-            labels: &self.labels,
-            clusters: &self.clusters,
-        };
-        let Fitted { map, losses } = fit(&guessed, &exchanged, &self.settings)?;
-        self.guidance.map = map;
-        self.guidance.losses.push(losses);
-        Ok(())
+                .map(|mean| (&*table.classes()[mean.class], mean)),
+            [],
+        )
     }
 
-    /// Pseudo-labels the cells, and answers the peer's turn.
-    pub(crate) fn answer(&mut self, theirs: &Statistics) -> Result<Statistics> {
-        let inference = self.labeller.label(&self.guidance)?;
-        let given = &self.labeller.points().given;
-        let guesses: Vec<Guess> = inference
-            .beliefs
-            .iter()
-            .map(|belief| Guess {
-                label: belief.best().label,
-                entropy: belief.entropy(),
+    pub(crate) fn new(table: CellTable, method: &Method) -> Result<Self> {
+        let mut cells: Vec<usize> = (0..table.sizes().len()).collect();
+        cells.sort_by_key(|&cell| table.labels()[cell].is_none());
+        cells.truncate(MOST_CELLS);
+        cells.sort_unstable();
+
+        let mut scaled = table.means().select(cells.iter().copied());
+        let transform = Transform::fit(&scaled, table.schema().scale);
+        // Means of rows that are scaled by rows are scaled already.
+        if transform.scale() == Scale::Columns {
+            scaled = transform.scaled(scaled);
+        }
+        let mut examples = vec![Vec::new(); table.classes().len()];
+        for (place, &cell) in cells.iter().enumerate() {
+            if let Some(Label::Class(class)) = table.labels()[cell] {
+                examples[class].push(place);
+            }
+        }
+        let examples = examples
+            .into_iter()
+            .map(|places| scaled.select(places.into_iter().take(OwnClass::EXAMPLES)));
+        let examples: Vec<Matrix> = examples.collect();
+        let (frame, coordinates) = Frame::fit(
+            transform,
+            scaled,
+            Problem::rank_for(cells.len(), method.identities, true),
+        )?;
+        let own = (table.classes().iter().zip(examples))
+            .map(|(name, examples)| OwnClass {
+                key: Key::of(name),
+                name: name.clone(),
+                examples: frame.centred(examples),
             })
             .collect();
-        let likeliest: Vec<Option<Label>> = guesses
-            .iter()
-            .zip(given)
-            .map(|(guess, given)| given.or(Some(guess.label)))
-            .collect();
-        let unknown = self
-            .cells
-            .select((0..given.len()).filter(|&cell| likeliest[cell] == Some(Label::Unknown)));
-        let asked = if self.settings.no_distances {
-            &[]
-        } else {
-            &theirs.means[..]
-        };
-        let distances = unknown_distances(asked, &unknown);
-
-        self.labels = if self.settings.no_entropy_filter {
-            likeliest
-        } else {
-            confident(&guesses, given)
-        };
-        self.clusters = inference.clusters;
-        let means = class_means(&self.cells, &self.sizes, &self.labels);
-        self.sent.push(means.clone());
-        Ok(Statistics { means, distances })
-    }
-
-    /// What has been learned, unless the peer's means looked unrelated to this site's cells.
-    pub(crate) fn into_guidance(self) -> Option<Guidance> {
-        (!self.unrelated).then_some(self.guidance)
-    }
-
-    /// What the peer's `distance` says about the mean of `class` that this site sent the round before.
-    fn probe(&self, class: usize, distance: f32) -> Option<Probe> {
-        let find = |round: usize| {
-            self.sent[round]
-                .binary_search_by_key(&class, |mean| mean.class)
-                .ok()
-                .map(|i| &self.sent[round][i])
-        };
-        // A class that was labelled here is no guess, and one that the peer did not label has nothing to compare.
-        if find(0).is_some() || !self.guidance.has_mean(class) {
-            return None;
-        }
-        let mut direction = find(self.sent.len() - 2)?.mean.clone();
-        // The peer's cell has unit length, so its distance gives its cosine.
-        let length = vector::norm(&direction).max(1e-3);
-        let to_unknown =
-            ((1.0 + length * length - distance * distance) / (2.0 * length)).clamp(-1.0, 1.0);
-        vector::normalise(&mut direction);
-        let doubt = to_unknown - vector::dot(&direction, self.guidance.peer_means.row(class));
-        Some(Probe {
-            class,
-            direction,
-            doubt,
+        Ok(Self {
+            points: frame.points(&coordinates),
+            table,
+            method: method.clone(),
+            cells,
+            frame,
+            own,
         })
+    }
+
+    pub(crate) fn table(&self) -> &CellTable {
+        &self.table
+    }
+
+    /// The cells, with what the peer has said so far. A class that this site withholds is one that it does not have.
+    pub(crate) fn task(&self, dialogue: &Dialogue) -> Result<Task> {
+        let view = View::new(&dialogue.teaching(), &self.frame, self.table.schema())?;
+        let mut open = view.clone();
+        open.hints.retain(|hint| !self.table.withholds(&hint.key));
+        let syllabus = Syllabus::new(
+            &self.own,
+            vec![open],
+            &BTreeMap::new(),
+            &self.frame,
+            self.method.identities,
+        );
+        let numbers = syllabus.numbers(self.own.iter().map(|class| &class.key));
+        let given = self
+            .cells
+            .iter()
+            .map(|&cell| Some(self.table.labels()[cell]?.renumbered(|own| numbers[own])));
+        let problem = Problem {
+            points: self.points.clone(),
+            lift: self.frame.lift,
+            rows_each: vector::median(self.table.sizes().iter().map(|&size| size as f32))
+                .unwrap_or(1.0),
+            given: given.collect(),
+            tracks: (0..self.cells.len() as u32).collect(),
+            classes: syllabus.classes.len(),
+            views: syllabus.views,
+            may_be_unknown: true,
+            tracks_are_distinct: false,
+            method: self.method.clone(),
+        };
+        Ok(Task {
+            problem,
+            classes: syllabus.classes,
+            view,
+        })
+    }
+
+    /// Pseudo-labels the cells, and answers the peer's last round.
+    pub(crate) fn answer(&self, dialogue: &Dialogue, networks: &Weighers) -> Result<Round> {
+        let Task {
+            problem,
+            classes,
+            view,
+        } = self.task(dialogue)?;
+        let given = problem.given.clone();
+        let inference = problem.solve(networks)?;
+        let trusted: Vec<Option<Label>> = given
+            .iter()
+            .zip(&inference.beliefs)
+            .map(|(&given, belief)| given.filter(|_| !is_suspect(belief, given)))
+            .collect();
+        let guesses: Vec<Option<Guess>> = inference
+            .beliefs
+            .iter()
+            .map(|belief| Some(belief.guess()))
+            .collect();
+
+        let mut labels = vec![None; self.table.sizes().len()];
+        for ((&cell, trusted), guess) in self
+            .cells
+            .iter()
+            .zip(&trusted)
+            .zip(confident(&guesses, &self.method))
+        {
+            labels[cell] = trusted.or(guess);
+        }
+        let mut means = class_means(self.table.means(), self.table.sizes(), &labels);
+        means.sort_by_key(|mean| &classes[mean.class].key);
+        let means = means.iter().map(|mean| (&*classes[mean.class].name, mean));
+        let distances = self.distances(dialogue, &view, &inference, &trusted);
+        Ok(Round::new(
+            dialogue.next_index(),
+            centre(&self.table),
+            means,
+            distances,
+        ))
+    }
+
+    /// From each of the peer's last means, moved by the shift between the sites, to the nearest unknown cell (Eq. 3).
+    fn distances<'a>(
+        &self,
+        dialogue: &Dialogue,
+        view: &'a View,
+        inference: &Inference,
+        trusted: &[Option<Label>],
+    ) -> Vec<(&'a str, f32)> {
+        if self.method.no_distances {
+            return Vec::new();
+        }
+        let asked = dialogue.asked();
+        let hints: Vec<_> = view
+            .hints
+            .iter()
+            .filter(|hint| asked.contains(&hint.key))
+            .collect();
+        let mut means = Matrix::from_rows(
+            self.frame.rank(),
+            hints.iter().map(|hint| &hint.coordinates),
+        );
+        means
+            .iter_mut()
+            .for_each(|mean| vector::add_scaled(mean, 1.0, &inference.peers.shifts[0]));
+        let is_unknown = |&place: &usize| {
+            trusted[place].unwrap_or(inference.beliefs[place].best().label) == Label::Unknown
+        };
+        let unknown = self.points.select((0..self.cells.len()).filter(is_unknown));
+        hints
+            .iter()
+            .map(|hint| &*hint.name)
+            .zip(unknown_distances(&self.frame.points(&means), &unknown))
+            .collect()
     }
 }

@@ -10,7 +10,9 @@ use crate::text::printable;
 use crate::{Error, Result, codec};
 
 /// The first byte of every message.
-pub(crate) const PROTOCOL_VERSION: u8 = 1;
+pub(crate) const PROTOCOL_VERSION: u8 = 2;
+/// An empty list, as it is encoded. Version 1 differs only in that its rounds end before their centre.
+pub(super) const NO_CENTRE: [u8; 8] = [0; 8];
 /// The largest message other than a round.
 pub(crate) const CONTROL_BYTES: usize = 4 << 20;
 
@@ -27,7 +29,7 @@ impl SessionId {
         sites.sort_unstable();
         let hash = blake3::derive_key(
             "colabel session id 1",
-            &codec::encode(&(sites, &terms.method)),
+            &codec::encode(&(sites, terms.common())),
         );
         Self(std::array::from_fn(|i| hash[i]))
     }
@@ -107,11 +109,30 @@ impl Message {
         codec::encode(&(PROTOCOL_VERSION, self))
     }
 
+    fn of_body(body: &[u8]) -> Result<Self> {
+        codec::decode(body)
+            .map_err(|cause| Error::Misbehaved(format!("a message cannot be read: {cause}")))
+    }
+
+    /// Reads a message in the journal, which may be of version 1.
+    pub(crate) fn decode_stored(bytes: &[u8]) -> Result<Self> {
+        match bytes.split_first() {
+            Some((1, body)) => {
+                Self::of_body(body).or_else(|_| Self::of_body(&[body, &NO_CENTRE].concat()))
+            }
+            _ => Self::decode(bytes),
+        }
+    }
+
     /// Reads a peer's bytes. A round must still be validated by a session.
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
         match bytes.split_first() {
-            Some((&PROTOCOL_VERSION, body)) => codec::decode(body)
-                .map_err(|cause| Error::Misbehaved(format!("a message cannot be read: {cause}"))),
+            Some((&PROTOCOL_VERSION, body)) => match Self::of_body(body)? {
+                Self::Round(_, round) if round.is_of_version_1() => {
+                    Err(Error::Misbehaved("a round has no centre".into()))
+                }
+                message => Ok(message),
+            },
             Some((&other, _)) => Err(Error::Incompatible(format!(
                 "the protocol version differs: one speaks {} and the other {}; upgrade the older colabel",
                 other.min(PROTOCOL_VERSION),

@@ -3,6 +3,7 @@
 //! Nothing here can see a row or a stored lesson: a round is a function of one cell table and one peer's rounds.
 
 mod check;
+mod dialogue;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod handshake;
@@ -16,8 +17,10 @@ mod terms;
 mod tests;
 mod transcript;
 
+pub(crate) use dialogue::Dialogue;
 pub(crate) use handshake::{Handshake, Link};
-pub(crate) use machine::{Session, alone, run_pair};
+pub(crate) use learner::{Learner, Task};
+pub(crate) use machine::{Session, run_pair};
 pub(crate) use message::{CONTROL_BYTES, Held, Hello, Message, Refusal, SessionId};
 pub(crate) use party::{Archive, Concluded, Party, Stage};
 pub(crate) use round::{Distance, Mean, Round};

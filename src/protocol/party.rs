@@ -2,6 +2,7 @@
 
 use super::{Begin, Handshake, Held, Hello, Message, Recorder, SessionId, Terms, Transcript};
 use crate::cda::Settings;
+use crate::data::Schema;
 use crate::labeller::Lesson;
 use crate::privacy::{CellTable, Selection};
 use crate::progress::Progress;
@@ -46,8 +47,8 @@ pub(crate) trait Archive {
     /// Refuses a new session if the peer has had too many.
     fn check_allowance(&self) -> Result<()>;
 
-    /// Freezes the present cells for good, and opens a session on them.
-    fn begin(&self, session: SessionId) -> Result<()>;
+    /// Freezes the present cells for good, and opens a session on their `shared` features.
+    fn begin(&self, session: SessionId, shared: &Schema) -> Result<()>;
 
     /// Gives a session up.
     fn abandon(&self, session: SessionId) -> Result<()>;
@@ -109,13 +110,22 @@ impl Party<'_> {
 
     /// Whether this site's cells have changed since the session began.
     pub(crate) fn is_outdated(&self, transcript: &Transcript) -> bool {
-        transcript.begin.selection != *self.table.selection()
+        transcript.begin.selection.on(self.table.schema()) != *self.table.selection()
+    }
+
+    /// The table that a session began with, on the features that it is about.
+    fn table_of(&self, transcript: &Transcript) -> Result<CellTable> {
+        let selection = &transcript.begin.selection;
+        Ok(self
+            .archive
+            .table(&selection.on(self.table.schema()))?
+            .on(selection.schema()))
     }
 
     /// Concludes a complete session without the peer.
     pub(crate) fn replay(&self, transcript: &Transcript) -> Result<Concluded> {
         let session = transcript.begin.session;
-        match transcript.replay(self.archive.table(&transcript.begin.selection)?) {
+        match transcript.lesson(&self.table_of(transcript)?) {
             Ok(lesson) => Ok(Concluded {
                 session,
                 lesson,
@@ -136,7 +146,7 @@ impl Party<'_> {
         self.progress.phase("Exchanging class means");
         let mut transcript = self.archive.transcript(session)?;
         let mut log = self.archive.recorder(session)?;
-        let table = self.archive.table(&transcript.begin.selection)?;
+        let table = self.table_of(&transcript)?;
         match transcript.exchange(
             table,
             held.received as usize,
@@ -167,7 +177,7 @@ impl Party<'_> {
         };
         handshake.send(&Message::Hello(mine.clone()))?;
         let theirs = heard.map_or_else(|| handshake.hello(), Ok)?;
-        mine.terms.agree(&theirs.terms)?;
+        let shared = mine.terms.agree(&theirs.terms)?;
 
         let resumed = self.held_by_both(handshake, [mine.unfinished, theirs.unfinished])?;
         if let Some(unfinished) = mine.unfinished
@@ -183,7 +193,7 @@ impl Party<'_> {
             &mine.terms,
         );
         self.archive.check_allowance()?;
-        self.archive.begin(session)?;
+        self.archive.begin(session, &shared)?;
         Ok(Held {
             session,
             received: 0,
@@ -194,11 +204,13 @@ impl Party<'_> {
     /// What this site holds of `session`.
     fn held(&self, session: Option<SessionId>) -> Result<Option<Held>> {
         let found = self.find(|other, stage| Some(other) == session && stage != Stage::Dropped)?;
-        Ok(found.map(|transcript| Held {
-            session: transcript.begin.session,
-            received: transcript.rounds_received() as u32,
-            outdated: self.is_outdated(&transcript),
-        }))
+        Ok(found
+            .filter(Transcript::is_of_this_version)
+            .map(|transcript| Held {
+                session: transcript.begin.session,
+                received: transcript.rounds_received() as u32,
+                outdated: self.is_outdated(&transcript),
+            }))
     }
 
     /// What the peer says of the first `offered` session that both sites hold.

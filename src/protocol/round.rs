@@ -1,10 +1,12 @@
-//! A round as it crosses the wire, and the checks that turn a peer's round into statistics.
+//! A round as it crosses the wire, and the checks on a peer's.
 
-use half::f16;
+use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
+use super::message::NO_CENTRE;
 use super::{Message, SessionId};
-use crate::cda::{ClassMean, Statistics};
+use crate::cda::ClassMean;
+use crate::data::{Scale, Schema};
 use crate::math::vector;
 use crate::names::Key;
 use crate::text::{printable, quoted};
@@ -22,7 +24,7 @@ pub(crate) struct Mean {
     pub class: String,
     /// The rows behind the mean.
     pub rows: u32,
-    /// Little-endian half-precision numbers.
+    /// Its offset from the round's centre, as little-endian bfloat16 numbers.
     pub bytes: Vec<u8>,
 }
 
@@ -46,18 +48,10 @@ pub(crate) struct Round {
     /// Its answers to the receiver's last round.
     #[serde(deserialize_with = "codec::bounded::<MOST_ENTRIES, _, _>")]
     pub distances: Vec<Distance>,
-}
-
-impl Mean {
-    /// The numbers.
-    pub(crate) fn values(&self) -> Vec<f32> {
-        self.bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&bytes| f16::from_le_bytes(bytes).to_f32())
-            .collect()
-    }
+    /// The mean of all the sender's cells. A round of version 1, which only a journal can hold, has none: its means are
+    /// directions from a centre that was not sent, in half precision.
+    #[serde(deserialize_with = "codec::bounded::<{ limits::DIMENSION }, _, _>")]
+    pub centre: Vec<f32>,
 }
 
 impl Distance {
@@ -67,8 +61,8 @@ impl Distance {
     }
 }
 
-/// The names' keys, which must be sound and rising.
-fn keys<'a>(names: impl Iterator<Item = &'a String>) -> std::result::Result<Vec<Key>, String> {
+/// Checks that the names are sound, and that their keys rise.
+fn check_names<'a>(names: impl Iterator<Item = &'a String>) -> std::result::Result<(), String> {
     let mut keys = Vec::new();
     for name in names {
         let key =
@@ -77,104 +71,141 @@ fn keys<'a>(names: impl Iterator<Item = &'a String>) -> std::result::Result<Vec<
         keys.push(key.ok_or_else(|| format!("{} is not a valid class name", quoted(name)))?);
     }
     if keys.is_sorted_by(|a, b| a < b) {
-        Ok(keys)
+        Ok(())
     } else {
         Err("its classes are repeated or out of order".into())
     }
 }
 
-/// A peer's round that has passed every check that needs no history.
-pub(super) struct Checked {
-    pub means: Vec<(Key, Mean)>,
-    pub distances: Vec<(Key, f32)>,
+/// Checks that `values` could be a mean of rows at `scale`.
+fn check_values(values: &[f32], scale: Scale, what: &str) -> std::result::Result<(), String> {
+    if !values.iter().all(|value| value.is_finite()) {
+        return Err(format!("{what} is not finite"));
+    }
+    // A mean of unit vectors is no longer than they are, but for rounding.
+    match vector::norm(values) {
+        length if scale != Scale::Columns && length > 1.02 => {
+            Err(format!("{what} has length {length}, above 1"))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Round {
     pub(super) fn new<'a>(
         index: usize,
-        statistics: &Statistics,
-        name: impl Fn(usize) -> &'a str,
+        centre: Vec<f32>,
+        means: impl Iterator<Item = (&'a str, &'a ClassMean)>,
+        distances: impl IntoIterator<Item = (&'a str, f32)>,
     ) -> Self {
-        let mean = |mean: &ClassMean| Mean {
-            class: name(mean.class).to_owned(),
+        let mean = |(name, mean): (&str, &ClassMean)| Mean {
+            class: name.to_owned(),
             rows: mean.rows,
-            bytes: mean
-                .mean
-                .iter()
-                .flat_map(|&value| f16::from_f32(value).to_le_bytes())
+            bytes: vector::difference(&mean.mean, &centre)
+                .into_iter()
+                .flat_map(|value| bf16::from_f32(value).to_le_bytes())
                 .collect(),
         };
-        let distance = |&(class, distance): &(usize, f32)| Distance {
-            class: name(class).to_owned(),
+        let distance = |(name, distance): (&str, f32)| Distance {
+            class: name.to_owned(),
             steps: (distance * DISTANCE_STEPS).round() as u8,
         };
         Self {
             index: index as u32,
-            means: statistics.means.iter().map(mean).collect(),
-            distances: statistics.distances.iter().map(distance).collect(),
+            means: means.map(mean).collect(),
+            distances: distances.into_iter().map(distance).collect(),
+            centre,
         }
+    }
+
+    pub(super) fn is_of_version_1(&self) -> bool {
+        self.centre.is_empty()
+    }
+
+    /// The numbers of one of its means.
+    pub(crate) fn values(&self, mean: &Mean) -> Vec<f32> {
+        let numbers = mean.bytes.as_chunks().0.iter();
+        if self.is_of_version_1() {
+            return numbers
+                .map(|&bytes| f16::from_le_bytes(bytes).to_f32())
+                .collect();
+        }
+        numbers
+            .zip(&self.centre)
+            .map(|(&bytes, centre)| centre + bf16::from_le_bytes(bytes).to_f32())
+            .collect()
+    }
+
+    /// Every class that it names.
+    pub(super) fn classes(&self) -> impl Iterator<Item = &String> {
+        self.means
+            .iter()
+            .map(|mean| &mean.class)
+            .chain(self.distances.iter().map(|distance| &distance.class))
     }
 
     /// The bytes of the message that carries it.
     pub(crate) fn wire_bytes(&self) -> usize {
-        Message::Round(SessionId([0; 16]), self.clone())
+        let bytes = Message::Round(SessionId([0; 16]), self.clone())
             .encode()
-            .len()
+            .len();
+        if self.is_of_version_1() {
+            bytes - NO_CENTRE.len()
+        } else {
+            bytes
+        }
     }
 
     /// The most bytes that a sound round with means of `width` numbers can take.
     pub(crate) fn most_bytes(width: usize) -> usize {
-        (MOST_ENTRIES * (2 * width + 2 * limits::NAME_BYTES + 32)).min(limits::MESSAGE_BYTES)
+        ((MOST_ENTRIES + 2) * (2 * width + 2 * limits::NAME_BYTES + 32)).min(limits::MESSAGE_BYTES)
     }
 
-    pub(super) fn check(self, index: usize, width: usize) -> Result<Checked> {
-        let fault = |cause: String| Error::Misbehaved(format!("round {}: {cause}", self.index));
+    /// The checks that need no history, of a round that should have this `index`.
+    pub(super) fn check(&self, index: usize, schema: &Schema) -> Result<()> {
+        self.fault(index, schema)
+            .map_err(|cause| Error::Misbehaved(format!("round {}: {cause}", self.index)))
+    }
+
+    fn fault(&self, index: usize, schema: &Schema) -> std::result::Result<(), String> {
         if self.index as usize != index {
-            return Err(fault(format!(
+            return Err(format!(
                 "it is replayed or out of order, as round {index} was due"
-            )));
+            ));
         }
-        let mean_keys = keys(self.means.iter().map(|mean| &mean.class)).map_err(fault)?;
-        let distance_keys =
-            keys(self.distances.iter().map(|distance| &distance.class)).map_err(fault)?;
+        check_names(self.means.iter().map(|mean| &mean.class))?;
+        check_names(self.distances.iter().map(|distance| &distance.class))?;
+        let mut width = schema.dimension;
+        if self.is_of_version_1() {
+            width += usize::from(schema.scale == Scale::Columns);
+        } else if self.centre.len() != width {
+            return Err(format!(
+                "its centre has {} numbers, not {width}",
+                self.centre.len()
+            ));
+        }
+        check_values(&self.centre, schema.scale, "its centre")?;
         for mean in &self.means {
-            let class = quoted(&mean.class);
+            let what = format!("the mean of {}", quoted(&mean.class));
             if mean.bytes.len() != 2 * width {
-                return Err(fault(format!(
-                    "the mean of {class} has {} bytes, not {}",
+                return Err(format!(
+                    "{what} has {} bytes, not {}",
                     mean.bytes.len(),
                     2 * width
-                )));
+                ));
             }
-            // A mean of unit vectors is no longer than they are.
-            match vector::norm(&mean.values()) {
-                length if !length.is_finite() => {
-                    return Err(fault(format!("the mean of {class} is not finite")));
-                }
-                length if length > 1.01 => {
-                    return Err(fault(format!(
-                        "the mean of {class} has length {length}, above 1"
-                    )));
-                }
-                _ => {}
-            }
+            check_values(&self.values(mean), schema.scale, &what)?;
         }
-        if let Some(far) = self
+        match self
             .distances
             .iter()
             .find(|distance| distance.value() > 2.05)
         {
-            return Err(fault(format!(
+            Some(far) => Err(format!(
                 "the distance for {} is above 2",
                 quoted(&far.class)
-            )));
+            )),
+            None => Ok(()),
         }
-        Ok(Checked {
-            distances: distance_keys
-                .into_iter()
-                .zip(self.distances.iter().map(Distance::value))
-                .collect(),
-            means: mean_keys.into_iter().zip(self.means).collect(),
-        })
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::cda::{Method, Settings};
-use crate::data::Schema;
+use crate::data::{Scale, Schema};
 use crate::privacy::CellTable;
 use crate::{Error, Result};
 
@@ -25,13 +25,25 @@ impl Terms {
         }
     }
 
-    /// Checks the terms against the peer's. Both sites get the same explanation of a mismatch.
-    pub(crate) fn agree(&self, other: &Self) -> Result<()> {
-        if let Some(mismatch) = self.schema.mismatch(&other.schema) {
-            return Err(Error::Incompatible(mismatch.to_string()));
+    /// The settings that a peer must share. The size of its cells is each site's own choice.
+    pub(super) fn common(&self) -> Method {
+        Method {
+            min_cell: None,
+            ..self.method.clone()
         }
-        let mine = serde_json::json!(self.method);
-        let theirs = serde_json::json!(other.method);
+    }
+
+    /// The features that a session with the peer is about. Both sites get the same explanation of a mismatch.
+    pub(crate) fn agree(&self, other: &Self) -> Result<Schema> {
+        if other.schema.scale == Scale::Auto {
+            return Err(Error::Misbehaved("its features have no scale".into()));
+        }
+        let shared = self
+            .schema
+            .shared_with(&other.schema)
+            .map_err(|mismatch| Error::Incompatible(mismatch.to_string()))?;
+        let mine = serde_json::json!(self.common());
+        let theirs = serde_json::json!(other.common());
         for (name, value) in mine.as_object().into_iter().flatten() {
             if *value != theirs[name] {
                 let mut values = [shown(value), shown(&theirs[name])];
@@ -43,7 +55,7 @@ impl Terms {
                 return Err(Error::Incompatible(cause));
             }
         }
-        Ok(())
+        Ok(shared)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The wire has not changed, and no bytes on it can cause a panic.
+//! Stored messages still read, the wire is as documented, and no bytes on it can cause a panic.
 
 use rand::Rng;
 
@@ -34,7 +34,6 @@ fn messages() -> Vec<Message> {
         rows: 300,
         bytes: vec![0, 0x38, 0, 0xb4],
     };
-    assert_eq!(mean.values(), [0.5, -0.25]);
     vec![
         Message::Wake("rows".into()),
         Message::Hello(Hello {
@@ -55,6 +54,7 @@ fn messages() -> Vec<Message> {
             session,
             Round {
                 index: 1,
+                centre: Vec::new(),
                 means: vec![mean],
                 distances: vec![Distance {
                     class: "dog".into(),
@@ -69,24 +69,53 @@ fn messages() -> Vec<Message> {
     ]
 }
 
-#[test]
-fn every_message_has_its_golden_bytes() {
-    let line = |message: &Message| {
-        format!(
-            "{} {}\n",
-            message.kind(),
-            data_encoding::HEXLOWER.encode(&message.encode())
-        )
+fn golden() -> impl Iterator<Item = (Vec<u8>, Message)> {
+    let lines: Vec<&str> = include_str!("../../tests/golden/v1/messages.txt")
+        .lines()
+        .collect();
+    assert_eq!(lines.len(), messages().len());
+    let bytes = |line: &str| {
+        data_encoding::HEXLOWER
+            .decode(line.split_once(' ').unwrap().1.as_bytes())
+            .unwrap()
     };
-    assert_eq!(
-        messages().iter().map(line).collect::<String>(),
-        include_str!("../../tests/golden/v1/messages.txt")
-    );
-    assert!(
-        messages()
-            .iter()
-            .all(|message| Message::decode(&message.encode()).unwrap() == *message)
-    );
+    lines.into_iter().map(bytes).zip(messages())
+}
+
+#[test]
+fn a_message_of_version_1_reads_from_a_journal_and_tells_a_peer_to_upgrade() {
+    for (bytes, message) in golden() {
+        assert_eq!(Message::decode_stored(&bytes).unwrap(), message);
+        assert!(
+            Message::decode(&bytes)
+                .unwrap_err()
+                .to_string()
+                .contains("upgrade the older colabel")
+        );
+        if let Message::Round(_, round) = message {
+            assert_eq!(round.values(&round.means[0]), [0.5, -0.25]);
+            assert_eq!(round.wire_bytes(), bytes.len());
+        }
+    }
+}
+
+#[test]
+fn version_2_adds_a_centre_to_each_round() {
+    for (mut bytes, mut message) in golden() {
+        bytes[0] = 2;
+        if let Message::Round(_, round) = &mut message {
+            round.centre = vec![1.0, 2.0];
+            bytes.extend([2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80, 0x3f, 0, 0, 0, 0x40]);
+            // These are 0.5 and -0.25 in bfloat16.
+            let offset = Mean {
+                bytes: vec![0, 0x3f, 0x80, 0xbe],
+                ..round.means[0].clone()
+            };
+            assert_eq!(round.values(&offset), [1.5, 1.75]);
+        }
+        assert_eq!(message.encode(), bytes);
+        assert_eq!(Message::decode(&bytes).unwrap(), message);
+    }
 }
 
 #[test]

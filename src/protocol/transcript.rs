@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CONTROL_BYTES, Link, Message, Round, Session, SessionId};
+use super::message::PROTOCOL_VERSION;
+use super::{CONTROL_BYTES, Dialogue, Learner, Link, Message, Round, SessionId};
 use crate::cda::Method;
-use crate::labeller::Lesson;
+use crate::labeller::{Lesson, Weighers};
 use crate::privacy::{CellTable, Selection};
 use crate::progress::Progress;
 use crate::{Error, Result};
@@ -24,6 +25,12 @@ pub(crate) struct Begin {
     pub selection: Selection,
     /// The settings.
     pub method: Method,
+}
+
+impl Begin {
+    fn dialogue(&self) -> Dialogue {
+        Dialogue::new(self.selection.schema().clone(), self.method.clone())
+    }
 }
 
 /// Something that the journal records.
@@ -96,8 +103,15 @@ impl Transcript {
         self.received.len() > self.rounds()
     }
 
-    fn round(&self, step: usize) -> Result<Round> {
-        match Message::decode(&self.received[step])? {
+    /// Whether its messages could still be sent.
+    pub(super) fn is_of_this_version(&self) -> bool {
+        self.sent
+            .iter()
+            .all(|bytes| bytes.first() == Some(&PROTOCOL_VERSION))
+    }
+
+    fn round(&self, message: Message) -> Result<Round> {
+        match message {
             Message::Round(session, round) if session == self.begin.session => Ok(round),
             Message::Round(..) => Err(Error::Misbehaved(
                 "a round was replayed from another session".into(),
@@ -131,21 +145,27 @@ impl Transcript {
         progress: &dyn Progress,
     ) -> Result<Lesson> {
         let id = self.begin.session;
-        let limit = Round::most_bytes(table.schema().width());
-        let (mut session, first) = Session::start(table, self.begin.method.clone().check()?);
-        let mut next = Some(first);
+        let limit = Round::most_bytes(table.schema().dimension);
+        let method = self.begin.method.clone().check()?;
+        let learner = Learner::new(table, &method)?;
+        let mut dialogue = self.begin.dialogue();
         for step in 0..self.rounds() {
             progress.advance(step, self.rounds());
-            if let Some(round) = next.filter(|_| self.sent.len() == step) {
+            if self.sent.len() == step {
+                let round = match step {
+                    0 => Learner::opening(learner.table()),
+                    _ => learner.answer(&dialogue, Weighers::shipped())?,
+                };
                 self.record_sent(&Message::Round(id, round), log)?;
             }
+            dialogue.say(self.round(Message::decode(&self.sent[step])?)?);
             if step >= delivered {
                 link.send(&self.sent[step])?;
             }
             if self.received.len() == step {
                 self.record_received(link.receive(limit)?, log)?;
             }
-            next = session.receive(self.round(step)?)?;
+            dialogue.hear(self.round(Message::decode(&self.received[step])?)?)?;
         }
 
         if self.sent.len() == self.rounds() {
@@ -157,17 +177,18 @@ impl Transcript {
             self.record_received(reply.clone(), log)?;
         }
         match Message::decode(&reply)? {
-            Message::Finished(finished) if finished == id => session.finish(),
+            Message::Finished(finished) if finished == id => dialogue.lesson(learner.table()),
             other => Err(other.unexpected("the end of the session")),
         }
     }
 
     /// The lesson of a complete session, which began on `table`, without the peer.
-    pub(crate) fn replay(&self, table: CellTable) -> Result<Lesson> {
-        let (mut session, _) = Session::start(table, self.begin.method.clone().check()?);
-        for step in 0..self.rounds_received() {
-            session.receive(self.round(step)?)?;
+    pub(crate) fn lesson(&self, table: &CellTable) -> Result<Lesson> {
+        let mut dialogue = self.begin.dialogue();
+        for (sent, received) in self.sent.iter().zip(&self.received).take(self.rounds()) {
+            dialogue.say(self.round(Message::decode_stored(sent)?)?);
+            dialogue.hear(self.round(Message::decode_stored(received)?)?)?;
         }
-        session.finish()
+        dialogue.lesson(table)
     }
 }

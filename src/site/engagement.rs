@@ -3,6 +3,7 @@
 use super::release::Gated;
 use super::{Finished, Job, Peer, Site};
 use crate::cda::Method;
+use crate::data::Schema;
 use crate::privacy::{CellTable, Selection};
 use crate::progress::Progress;
 use crate::protocol::{
@@ -177,14 +178,14 @@ impl Archive for Engagement<'_> {
         Ok(())
     }
 
-    fn begin(&self, session: SessionId) -> Result<()> {
+    fn begin(&self, session: SessionId, shared: &Schema) -> Result<()> {
         self.gated.record()?;
         self.journal().begin_session(Begin {
             session,
             peer: self.peer.name.clone(),
             dataset: self.job.name.clone(),
             book: self.gated.book,
-            selection: self.gated.prepared.release.table.selection().clone(),
+            selection: self.gated.prepared.release.table.selection().on(shared),
             method: Method::clone(&self.job.options.settings),
         })
     }

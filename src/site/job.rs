@@ -22,6 +22,10 @@ pub struct Options {
     pub scale: Scale,
     /// Aliases and private classes.
     pub naming: Naming,
+    /// Every row is of a known class, so none is marked unknown.
+    pub no_unknown: bool,
+    /// With `identities`: no two tracks here are one individual, so each individual is matched to one track at most.
+    pub one_to_one: bool,
     /// The device on which GLC refines the result, if it is to.
     pub adapt: Option<Device>,
 }

@@ -6,12 +6,12 @@ use super::lessons::Subject;
 use super::release::Gated;
 use super::{Finished, Job, Options, Settings, Site};
 use crate::data::{Dataset, Scale};
-use crate::labeller::{Guidance, Labelling, Rows};
+use crate::labeller::{Choice, Labelling, Rows};
 use crate::output::Teacher;
-use crate::privacy::{Page, Release, Standing};
+use crate::privacy::Standing;
 use crate::progress::Progress;
 use crate::store::Ledger;
-use crate::{Error, Result, protocol};
+use crate::{Error, Result};
 
 /// What to do with rows that have neither a class nor a lesson.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,23 +19,6 @@ pub(crate) enum Untaught {
     Refuse,
     /// Call them all unknown, so that an earlier result does not outlive the lessons that it was made from.
     Withdraw,
-}
-
-/// The map that the rows' own cells give. Nothing is sent, so the ledger has no say in them.
-fn own_guidance(rows: &Rows, settings: &Settings) -> Result<Guidance> {
-    let page = Page::blank(rows.dataset.rows());
-    match Release::new(
-        page,
-        &rows.dataset,
-        &rows.vocabulary,
-        &rows.survey,
-        settings.cell_size(),
-    ) {
-        Ok(release) => protocol::alone(&release.table, settings),
-        // Rows too few for a cell cannot be shared, but they can be labelled.
-        Err(Error::Privacy(_)) => Ok(Guidance::none(0, rows.schema().width())),
-        Err(other) => Err(other),
-    }
 }
 
 /// Labels `rows` with what `teachers` taught. With a `standing`, a session was just held on them.
@@ -47,15 +30,17 @@ pub(super) fn finish(
     progress: &dyn Progress,
 ) -> Result<Finished> {
     let settings = options.settings.clone();
-    let lessons: Vec<_> = teachers.iter().map(|teacher| &teacher.lesson).collect();
-    let labelling = Labelling::new(
-        &rows,
-        &lessons,
-        || own_guidance(&rows, &settings),
-        &settings,
-        options.adapt,
-        progress,
-    )?;
+    let teachings: Vec<_> = teachers
+        .iter()
+        .map(|teacher| &teacher.lesson.teaching)
+        .collect();
+    let choice = Choice {
+        settings: &settings,
+        no_unknown: options.no_unknown,
+        distinct_tracks: options.one_to_one,
+        adapt: options.adapt,
+    };
+    let labelling = Labelling::new(&rows, &teachings, &choice, progress)?;
     Ok(Finished {
         rows,
         labelling,
@@ -89,10 +74,12 @@ pub fn label_alone(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Finished> {
-    let rows = Rows::new(dataset.into(), &options.naming, None, options.scale)?;
-    if options.settings.identities {
-        rows.check_tracks()?;
-    }
+    let rows = Rows::new(
+        dataset.into(),
+        &options.naming,
+        options.scale,
+        options.settings.identities,
+    )?;
     finish(rows, Vec::new(), None, options, progress)
 }
 
@@ -116,7 +103,7 @@ impl Site {
         progress.phase("Finding lessons");
         let (search, _) = Ledger::of(&self.home).search(&dataset)?;
         let books = search.books();
-        let frozen = search.transform().cloned();
+        let frozen = search.scale();
         drop(search);
 
         let _alone = self
@@ -133,18 +120,18 @@ impl Site {
         let mut options = job.options.clone();
         if let Some(lesson) = offers.newest_own() {
             if options.scale == Scale::Auto {
-                options.scale = lesson.schema.scale;
+                options.scale = frozen.unwrap_or(lesson.teaching.schema.scale);
             }
             if options.settings == Settings::default() {
                 options.settings = lesson.method.clone().check()?;
             }
         }
-        // The lessons' maps act on rows that are scaled as they were in the sessions.
-        let frozen = frozen.filter(|frozen| frozen.scale() == options.scale);
-        let rows = Rows::new(dataset, &options.naming, frozen.as_ref(), options.scale)?;
-        if options.settings.identities {
-            rows.check_tracks()?;
-        }
+        let rows = Rows::new(
+            dataset,
+            &options.naming,
+            options.scale,
+            options.settings.identities,
+        )?;
         let (teachers, lesson_notes) = offers.accept(&rows, &options.settings);
         if untaught == Untaught::Refuse && teachers.is_empty() && rows.vocabulary.classes.is_empty()
         {

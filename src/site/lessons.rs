@@ -49,10 +49,10 @@ pub(super) struct Offers {
 }
 
 fn has_features_of(kept: &KeptLesson, dataset: &Dataset) -> bool {
-    let schema = &kept.lesson.schema;
+    let schema = &kept.lesson.teaching.schema;
     schema
-        .mismatch(&Schema::of(dataset, schema.scale))
-        .is_none()
+        .shared_with(&Schema::of(dataset, schema.scale))
+        .is_ok()
 }
 
 impl Site {
@@ -143,8 +143,17 @@ impl Offers {
 impl Offer {
     fn objection(&self, rows: &Rows, settings: &Settings) -> Option<String> {
         let lesson = &self.kept.lesson;
-        if let Some(mismatch) = lesson.schema.mismatch(&rows.schema()) {
+        let teaching = &lesson.teaching;
+        let schema = rows.schema();
+        if let Err(mismatch) = teaching.schema.shared_with(&schema) {
             return Some(format!("it was learned on other features ({mismatch})"));
+        }
+        let is_prepared_alike = teaching.schema.scale == schema.scale
+            && schema.foreign(&teaching.schema).columns.is_none();
+        if teaching.centre.is_none() && !is_prepared_alike {
+            return Some(
+                "version 1 of the protocol taught it for other columns or another `scale`".into(),
+            );
         }
         if lesson.method.identities != settings.identities {
             let with = if lesson.method.identities {
@@ -154,7 +163,7 @@ impl Offer {
             };
             return Some(format!("it was learned {with} `identities`"));
         }
-        let is_unrelated = self.is_borrowed && rows.are_unrelated_to(lesson);
+        let is_unrelated = self.is_borrowed && rows.are_unrelated_to(teaching);
         is_unrelated.then(|| {
             "it was learned on other rows, and its class means look unrelated to these".into()
         })

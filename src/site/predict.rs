@@ -32,15 +32,21 @@ fn check(out: &Destination, other: &[&str], model: &Path) -> Result<()> {
 }
 
 /// Labels `input` with the model in the folder `model`. A folder of shards is read one shard at a time.
+///
+/// With `no_unknown`, every row gets one of the model's classes.
 pub fn predict_into(
     out: &Destination,
     model: &Path,
     input: &Input,
+    no_unknown: bool,
     device: DeviceChoice,
     progress: &dyn Progress,
 ) -> Result<Tally> {
     check(out, &[], model)?;
-    let model = Model::load_on(model, device)?;
+    let mut model = Model::load_on(model, device)?;
+    if no_unknown {
+        model = model.without_unknown()?;
+    }
     let output = Output::begin(&out.folder)?;
     let mut writer = PredictionWriter::begin(&model, &output, &out.options)?;
     let mut is_read = false;

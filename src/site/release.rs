@@ -36,16 +36,18 @@ impl Prepared {
         progress: &dyn Progress,
     ) -> Result<Self> {
         progress.phase("Forming cells");
-        let frozen = page.transform();
-        if frozen.is_some_and(|frozen| ![Scale::Auto, frozen.scale()].contains(&options.scale)) {
+        let frozen = page.scale();
+        if frozen.is_some_and(|frozen| ![Scale::Auto, frozen].contains(&options.scale)) {
             let cause =
                 "the ledger has frozen another `scale` for this data; see `colabel reset-ledger`";
             return Err(Error::Privacy(cause.into()));
         }
-        let rows = Rows::new(dataset, &options.naming, frozen, options.scale)?;
-        if options.settings.identities {
-            rows.check_tracks()?;
-        }
+        let rows = Rows::new(
+            dataset,
+            &options.naming,
+            frozen.unwrap_or(options.scale),
+            options.settings.identities,
+        )?;
         let release = Release::new(
             page,
             &rows.dataset,

@@ -129,7 +129,7 @@ impl Lessons {
                 book: begin.book,
                 dataset: begin.dataset.clone(),
                 lesson: transcript
-                    .replay(table)
+                    .lesson(&table)
                     .map_err(|error| Error::in_file(&file.path, error))?,
             });
         }

@@ -85,3 +85,37 @@ fn evaluate_ranks_individuals_and_runs_the_ablations() {
         "{table}"
     );
 }
+
+#[test]
+fn on_real_digits_colabel_leads_the_rivals_over_the_situations() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/digits");
+    let result = json(
+        &folder,
+        "evaluate optdigits.csv mfeat.csv --situations --seeds 1",
+    );
+    let situations = result["situations"].as_array().unwrap();
+    assert_eq!(situations.len(), 14);
+    let methods = situations[13]["methods"].as_array().unwrap();
+    let names: Vec<&str> = methods
+        .iter()
+        .map(|method| method["method"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        names,
+        [
+            "alone",
+            "pooled",
+            "spread",
+            "colabel with no peer",
+            "colabel"
+        ]
+    );
+    let accuracy: Vec<f64> = methods
+        .iter()
+        .map(|method| method["accuracy"].as_f64().unwrap())
+        .collect();
+    assert!(
+        accuracy[2] > accuracy[1] && accuracy[..4].iter().all(|rival| accuracy[4] > rival + 3.0),
+        "{accuracy:?}"
+    );
+}

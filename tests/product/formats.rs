@@ -51,14 +51,20 @@ fn a_version_1_home_and_model_open_whole() {
     )
     .unwrap();
     assert!(
-        json(folder.path(), "inspect less.csv --home home")["cells"]["retired"]
+        json(folder.path(), "inspect less.csv --home home --min-cell 3")["cells"]["retired"]
             .as_u64()
             .unwrap()
             >= 2
     );
     assert_eq!(
-        json(folder.path(), "inspect a.csv --home home")["cells"],
+        json(folder.path(), "inspect a.csv --home home --min-cell 3")["cells"],
         expected("cells.json")
+    );
+    // The default of today merges those cells, and loses no row.
+    let merged = json(folder.path(), "inspect a.csv --home home")["cells"].clone();
+    assert!(
+        merged["smallest_cell"].as_u64().unwrap() >= 10 && merged["rows_in_cells"] == 60,
+        "{merged}"
     );
     ok(
         folder.path(),
@@ -176,7 +182,7 @@ fn a_newer_format_is_refused_by_name() {
         (
             "model/manifest.json",
             "\"version\": 1",
-            "\"version\": 2",
+            "\"version\": 3",
             "predict a.csv --model model --out out",
         ),
     ] {

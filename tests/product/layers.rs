@@ -10,7 +10,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::support::text;
 
 /// From the bottom up, as docs/architecture.md lists them.
-const LAYERS: [&str; 23] = [
+const LAYERS: [&str; 24] = [
     "error",
     "text",
     "limits",
@@ -27,6 +27,7 @@ const LAYERS: [&str; 23] = [
     "embed",
     "labeller",
     "protocol",
+    "fit",
     "store",
     "net",
     "output",

@@ -74,12 +74,12 @@ fn a_correction_reaches_the_peer_and_the_audit_shows_everything() {
         ),
         (6, 48)
     );
+    let cells = json(sites.folder(), "inspect a.csv --home a")["cells"].clone();
+    assert_eq!(a["peers"][0]["sessions"], 2);
     assert_eq!(
-        (
-            &a["peers"][0]["sessions"],
-            &a["peers"][0]["smallest_isolable_rows"]
-        ),
-        (&2.into(), &3.into())
+        a["peers"][0]["smallest_isolable_rows"],
+        cells["smallest_cell"]
     );
+    assert!(cells["smallest_cell"].as_u64().unwrap() >= 10);
     assert!(sites.ok("audit --home a").contains("mean of \"novel\""));
 }

@@ -66,7 +66,7 @@ fn the_readme_runs() {
 fn the_two_site_walkthrough_runs() {
     assert!(
         shell(&commands("docs/two-sites.md"))
-            .contains("Smallest set that all these messages together can isolate: 3 rows")
+            .contains("Smallest set that all these messages together can isolate: 10 rows")
     );
     assert!(
         shell("examples/two-sites/run.sh; test -f certs/north/identity.toml")

@@ -147,11 +147,11 @@ fn both_sides_give_the_same_explanation_of_a_mismatch() {
     for (tables, flags, cause) in [
         (
             [a.clone(), narrow.sample(1, |_| 20, 2..6, 3).csv()],
-            ["", ""],
+            ["--by-position"; 2],
             "the dimension differs: one has 40 features and the other 48",
         ),
         (
-            [a.clone(), b.replacen("f7", "other", 1)],
+            [a.clone(), b.replacen('f', "g", 40)],
             ["", ""],
             "the column names differ",
         ),

@@ -247,7 +247,7 @@ fn predict_labels_new_rows_the_same_whole_or_shard_by_shard() {
     fails(
         folder.path(),
         "predict narrow.csv --model out/a/model --out other",
-        "the dimension differs",
+        "the column names differ",
     );
     fs::write(path("out/a/model/model.safetensors"), "damaged").unwrap();
     fails(
@@ -311,9 +311,9 @@ fn adapt_refines_locally_or_says_how_to_get_it() {
         .count();
     assert!(right > 170 && refined["a"]["classes"] != plain["a"]["classes"]);
 
-    // Five rows are too few for GLC, so it fails and CDA's result is kept.
+    // Eleven rows are too few for GLC, so it fails and CDA's result is kept.
     World::new(1, 1)
-        .sample(0, |_| 5, 0..1, 3)
+        .sample(0, |_| 11, 0..1, 3)
         .save(folder.path().join("one.csv"));
     assert!(
         ok(folder.path(), "simulate one.csv one.csv --out one --adapt").contains("CDA's is kept")

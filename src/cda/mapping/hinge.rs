@@ -1,11 +1,11 @@
-//! Eq. 3 for one site: each known cell is paired with the nearest unknown one, here or at the peer.
+//! Eq. 3 for one site: each known point is paired with the nearest unknown one, here or at the peer.
 
 use super::block::Block;
 use super::{Hinge, Impostor};
 use crate::math::{Matrix, Neighbours, vector};
 
-/// Known cells that enter the hinge in one solve.
-const MOST_CELLS: usize = 4000;
+/// Known points that enter the hinge in one solve.
+const MOST_POINTS: usize = 400;
 
 impl Hinge {
     /// A hinge with no pairs, on points of `width` numbers.
@@ -46,14 +46,13 @@ fn sum_of_squares(points: &Matrix) -> f32 {
     vector::dot(points.values(), points.values())
 }
 
-/// The hinge of `block`, with each neighbour found under `w`. The `distances` lead from this site's class means to
-/// the peer's nearest unknown cells.
-pub(super) fn under(w: &Matrix, block: &Block, distances: &[(usize, f32)], margin: f32) -> Hinge {
-    let cells = &block.cells;
-    let mapped = cells.times(w);
-    // The peer measures before mapping, so its distances shrink as this site's cells do.
-    let shrink = sum_of_squares(&mapped) / sum_of_squares(cells).max(1e-12);
-    let each = MOST_CELLS / block.classes.len().max(1) + 1;
+/// The hinge of `block`, with each neighbour found under `w`.
+pub(super) fn under(w: &Matrix, block: &Block, margin: f32) -> Hinge {
+    let points = block.points;
+    let mapped = points.times(w);
+    // The peer measures before mapping, so its distances shrink as this site's points do.
+    let shrink = sum_of_squares(&mapped) / sum_of_squares(points).max(1e-12);
+    let each = MOST_POINTS / block.classes.len().max(1) + 1;
 
     let unknown = block.unknown.concat();
     let impostors = mapped.select(unknown.iter().copied());
@@ -61,40 +60,44 @@ pub(super) fn under(w: &Matrix, block: &Block, distances: &[(usize, f32)], margi
         .classes
         .values()
         .flat_map(|members| members.iter().take(each).copied());
-    let mut nearest_to_cells = Neighbours::closest(&mapped.select(known), &impostors).into_iter();
+    let mut nearest_to_points = Neighbours::closest(&mapped.select(known), &impostors).into_iter();
     let nearest_to_targets = Neighbours::closest(&block.targets, &impostors);
 
-    let zeros = vec![0.0; cells.cols()];
-    let mut hinge = Hinge::empty(cells.cols());
+    let zeros = vec![0.0; points.cols()];
+    let mut hinge = Hinge::empty(points.cols());
     let mut radii = Vec::new();
     for (class, members) in &block.classes {
-        let mean = cells.mean_of(members.iter().copied());
+        let mean = points.mean_of(members.iter().copied());
         let mapped_mean = mapped.mean_of(members.iter().copied());
-        let answer = distances.iter().find(|(answered, _)| answered == class);
-        let at_peer = answer.map(|(_, distance)| shrink * distance * distance);
+        let place = block
+            .shared
+            .binary_search_by_key(class, |shared| shared.class)
+            .ok();
+        let answer = place.and_then(|place| block.shared[place].distance);
+        let at_peer = answer.map(|distance| shrink * distance * distance);
         let weight = 1.0 / members.len().min(each) as f32;
-        for &cell in members.iter().take(each) {
-            radii.push(vector::squared_distance(mapped.row(cell), &mapped_mean));
-            let impostor = match (nearest_to_cells.next().flatten(), at_peer) {
+        for &point in members.iter().take(each) {
+            radii.push(vector::squared_distance(mapped.row(point), &mapped_mean));
+            let impostor = match (nearest_to_points.next().flatten(), at_peer) {
                 (Some((other, here)), _) if at_peer.is_none_or(|there| here <= there) => hinge
                     .add_gap(
-                        &vector::difference(cells.row(cell), cells.row(unknown[other])),
+                        &vector::difference(points.row(point), points.row(unknown[other])),
                         &zeros,
                     ),
                 (_, Some(there)) => Impostor::At(there),
                 _ => continue,
             };
             hinge.add_pair(
-                &vector::difference(cells.row(cell), &mean),
+                &vector::difference(points.row(point), &mean),
                 weight,
                 impostor,
             );
         }
         // Only this site can move its unknown cell away from the peer's half of the class.
-        if let Ok(place) = block.shared.binary_search(class)
+        if let Some(place) = place
             && let Some((other, _)) = nearest_to_targets[place]
         {
-            let impostor = hinge.add_gap(cells.row(unknown[other]), block.targets.row(place));
+            let impostor = hinge.add_gap(points.row(unknown[other]), block.targets.row(place));
             hinge.add_pair(&zeros, 1.0, impostor);
         }
     }

@@ -54,7 +54,7 @@ struct Visited {
 }
 
 /// argmin asks for the cost and the gradient separately, and one evaluation gives both.
-struct Problem<'a> {
+struct Objective<'a> {
     loss: &'a Loss,
     last: RefCell<Option<Visited>>,
     best: &'a RefCell<Solution>,
@@ -67,7 +67,7 @@ fn flatten(matrix: &Matrix) -> DVector<f64> {
     )
 }
 
-impl Problem<'_> {
+impl Objective<'_> {
     fn at(
         &self,
         point: &DVector<f64>,
@@ -108,7 +108,7 @@ impl Problem<'_> {
     }
 }
 
-impl CostFunction for Problem<'_> {
+impl CostFunction for Objective<'_> {
     type Param = DVector<f64>;
     type Output = f64;
 
@@ -117,7 +117,7 @@ impl CostFunction for Problem<'_> {
     }
 }
 
-impl Gradient for Problem<'_> {
+impl Gradient for Objective<'_> {
     type Param = DVector<f64>;
     type Gradient = DVector<f64>;
 
@@ -137,7 +137,7 @@ pub(crate) fn minimise(loss: &Loss, start: Matrix, iterations: u64) -> Result<So
         w: start,
         losses: Vec::new(),
     });
-    let problem = Problem {
+    let problem = Objective {
         loss,
         last: RefCell::new(None),
         best: &best,

@@ -4,12 +4,12 @@ use crate::data::Naming;
 use crate::site::Method;
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Method (both sites must agree)")]
+#[command(next_help_heading = "Method (both sites must agree, except on --min-cell)")]
 pub struct MethodFlags {
     /// Each class is one vehicle, animal or person. A mean that is sent is then a template of that individual
     #[arg(long)]
     identities: bool,
-    /// The fewest distinct rows in a cell [default: 3, or 1 with --identities]
+    /// The fewest distinct rows in a cell [default: 10, or 1 with --identities]; each site chooses its own
     #[arg(long, value_name = "K")]
     min_cell: Option<usize>,
     /// Rounds of pseudo-labelling and mapping

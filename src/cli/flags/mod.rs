@@ -73,6 +73,12 @@ pub(crate) struct Choices {
     /// How the feature columns are brought to one scale
     #[arg(long, value_enum, default_value_t)]
     scale: Scale,
+    /// Every row here is of a class that some site has labelled, so mark none as unknown
+    #[arg(long)]
+    no_unknown: bool,
+    /// Each track here is a different individual, so match them one to one
+    #[arg(long, requires = "identities")]
+    one_to_one: bool,
     #[command(flatten)]
     naming: NamingFlags,
     #[command(flatten)]
@@ -87,6 +93,8 @@ impl Choices {
             adapt: adapt.then(|| reader.device.open()).transpose()?,
             settings: Method::from(self.method).check()?,
             scale: self.scale,
+            no_unknown: self.no_unknown,
+            one_to_one: self.one_to_one,
             naming: self.naming.into(),
         };
         Ok((options, reader))

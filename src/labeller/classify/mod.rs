@@ -1,204 +1,194 @@
-//! Pseudo-labels for classes with many points each. This stands in for the paper's SVM, which needs both sites' rows.
+//! Labels points whose classes have many points each. This stands in for the paper's SVM, which needs both sites' rows.
 //!
-//! The points are cut into more clusters than there are classes (`clusters`). Each class that only the peer
-//! labelled claims one cluster or is absent (`anchor`). Each other cluster is then a part of a class or unknown
-//! (`link`), so the number of unknown prototypes comes from the data. Several clusterings are averaged.
+//! Each point has a `shortlist` of likely labels. For each of those, `measures` gathers evidence: from the given
+//! `labels`, from the `peers`' means, from the last beliefs through CDA's map (`prototypes`), and from the `clusters`
+//! around the point (`pooled`). A small `network` weighs it. That is one stage, and each stage has its own network.
+//!
+//! The networks are fitted by `colabel fit`, on generated data. The other constants here only shape the evidence:
+//! the networks learn what it is worth, so none is a threshold, and changing one means fitting again.
 
-mod anchor;
 mod clusters;
-mod graph;
-mod link;
+mod colours;
+mod labels;
+mod measures;
+mod network;
+mod peers;
+mod pooled;
+mod prototypes;
+mod ranks;
+mod shortlist;
+mod surroundings;
 
 use rayon::prelude::*;
 
-use self::clusters::Clusters;
-use self::graph::ClusterGraph;
-use super::guidance::Hints;
-use super::{Belief, Grain, Inference, Points};
+use self::colours::Colours;
+pub(crate) use self::labels::Agreement;
+use self::labels::FromLabels;
+use self::measures::Evidence;
+pub(crate) use self::measures::{Batch, SITE_MEASURES};
+pub(crate) use self::network::{Passage, Weigher, Weighers};
+pub(super) use self::peers::Placement;
+use self::prototypes::{Masses, Prototypes, fit_map};
+pub(crate) use self::shortlist::{SLOTS, Shortlist};
+use self::surroundings::Surroundings;
+use super::{Belief, Inference, Problem};
 use crate::Result;
-use crate::math::{Matrix, Walk, rng, vector};
-use crate::names::Label;
+use crate::cda::mapping::Fitted;
+use crate::math::{Matrix, vector};
 
-/// A given label weighs as much as this many guesses.
-const GIVEN_WEIGHT: f32 = 3.0;
+/// The stage before which neighbours and clusters are found again, in the mapped space. It is the first to follow a map
+/// that rests on beliefs, and not on the given labels alone.
+const REMAPPING_STAGE: usize = 2;
+/// The solver's steps on Eq. 9 in the last stage. The others take the closed form, which is nearly there.
+const SOLVER_STEPS: u64 = 5;
+/// Real data surprises more than the generated data that the networks know, so their odds are taken to this power. It
+/// changes no label.
+const CAUTION: f32 = 0.75;
+/// Points that are measured and weighed at a time.
+const BLOCK: usize = 128;
 
-/// How much each point leans on its neighbours. A cell is an average already, so it needs less.
-struct Smoothing {
-    neighbours: usize,
-    features: f32,
-    seeds: f32,
-    scores: f32,
-    /// Clusterings that are averaged.
-    repeats: usize,
-    /// Averaging makes scores too modest, and this power restores their calibration.
-    sharpness: f32,
-}
-
-impl Grain {
-    fn smoothing(self) -> Smoothing {
-        match self {
-            Self::Cells => Smoothing {
-                neighbours: 3,
-                features: 0.5,
-                seeds: 0.5,
-                scores: 0.4,
-                repeats: 3,
-                sharpness: 1.0,
-            },
-            Self::Rows => Smoothing {
-                neighbours: 9,
-                features: 0.8,
-                seeds: 0.9,
-                scores: 0.7,
-                repeats: 4,
-                sharpness: 1.2,
-            },
-        }
-    }
-}
-
-/// The odds under a logistic model, from each coefficient and its evidence. docs/method.md says how they were fitted.
-fn odds<const N: usize>(terms: [(f32, f32); N]) -> f32 {
-    terms
-        .iter()
-        .map(|(coefficient, evidence)| coefficient * evidence)
-        .sum::<f32>()
-        .min(25.0)
-        .exp()
-}
-
-pub(super) struct Classifier {
-    grain: Grain,
-    /// The balanced points.
-    plain: Matrix,
-    walk: Walk,
-    /// The points blended with their neighbours.
-    smoothed: Matrix,
-    /// The points blended with their wider surroundings, as seeds for clusters.
-    blurred: Matrix,
-    /// The mean cosine between blurred points that were given the same class.
-    same_label_cosine: f32,
-}
-
-/// The smoothed points and the peer's means as this site's map sees them.
-struct Mapped {
-    warp: Matrix,
-    points: Matrix,
-    peer_means: Matrix,
-}
-
-fn same_label_cosine(points: &Matrix, given: &[Option<Label>]) -> f32 {
-    let labelled: Vec<usize> = (0..given.len())
-        .filter(|&point| matches!(given[point], Some(Label::Class(_))))
-        .take(200)
-        .collect();
-    let pairs = labelled.iter().flat_map(|&a| {
-        labelled
-            .iter()
-            .filter(move |&&b| a < b && given[a] == given[b])
-            .map(move |&b| (a, b))
-    });
-    // Two pairs of a usual value stand in where each class has one label.
-    let cosines: Vec<f32> = pairs
-        .map(|(a, b)| vector::dot(points.row(a), points.row(b)))
-        .chain([0.6; 2])
-        .collect();
-    cosines.iter().sum::<f32>() / cosines.len() as f32
+/// One problem, part of the way through its stages.
+pub(crate) struct Classifier {
+    problem: Problem,
+    colours: Colours,
+    surroundings: Surroundings,
+    labels: FromLabels,
+    beliefs: Vec<Shortlist>,
+    stage: usize,
 }
 
 impl Classifier {
-    pub(crate) fn new(points: &Points, classes: usize) -> Self {
-        let plain = points.subspace.balanced(points.coordinates.clone());
-        let smoothing = points.grain.smoothing();
-        // Where classes are small, further neighbours would be of other classes.
-        let walk = Walk::over(
-            &plain,
-            smoothing
-                .neighbours
-                .min((plain.rows() / (2 * classes.max(1))).max(3)),
-        );
-        let smoothed = walk.smooth(&plain, smoothing.features, 2).normalised();
-        let blurred = walk.smooth(&smoothed, smoothing.seeds, 2).normalised();
-        Self {
-            grain: points.grain,
-            same_label_cosine: same_label_cosine(&blurred, &points.given),
-            plain,
-            walk,
-            smoothed,
-            blurred,
-        }
+    pub(crate) fn new(problem: Problem) -> Result<Self> {
+        let surroundings = Surroundings::new(&problem);
+        let beliefs: Vec<Shortlist> = problem
+            .given
+            .iter()
+            .map(|&given| Shortlist::of_label(given, problem.classes))
+            .collect();
+        let masses = Masses::new(&problem, &beliefs);
+        let peers = Placement::new(&problem, &masses)?;
+        let colours = Colours::new(&masses.anchors(&peers));
+        let labels = FromLabels::new(&problem, &surroundings, &colours, &peers)?;
+        Ok(Self {
+            problem,
+            colours,
+            surroundings,
+            labels,
+            beliefs,
+            stage: 0,
+        })
     }
 
-    pub(crate) fn label(&self, points: &Points, hints: &Hints, seed: u64) -> Result<Inference> {
-        let classes = hints.has_mean.len();
-        let smoothing = self.grain.smoothing();
-        let warp = points.subspace.rebalanced(&hints.warp);
-        let mapped = Mapped {
-            points: self.smoothed.times(&warp).normalised(),
-            peer_means: hints.means.times(&warp).normalised(),
-            warp,
-        };
-        let opinion = |repeat: usize| -> Result<(Matrix, Vec<usize>)> {
-            let clusters = Clusters::find(
-                self,
-                points,
-                hints,
-                &mapped,
-                &mut rng(seed.wrapping_add(repeat as u64)),
-            );
-            let mut graph = ClusterGraph::new(self, points, hints, &clusters);
-            let presence = anchor::claim_clusters(&mut graph, hints)?;
-            Ok((
-                clusters
-                    .shares
-                    .times(&link::label_clusters(&graph, hints, self, &presence)?),
-                clusters.of_point,
-            ))
-        };
-        let mut opinions = (0..smoothing.repeats)
-            .into_par_iter()
-            .map(opinion)
-            .collect::<Result<Vec<_>>>()?;
-        let mut unaided = Matrix::zeros(self.plain.rows(), classes + 1);
-        opinions
-            .iter()
-            .for_each(|(opinion, _)| unaided.add_scaled(1.0 / smoothing.repeats as f32, opinion));
+    pub(crate) fn problem(&self) -> &Problem {
+        &self.problem
+    }
 
-        let labelled = || {
-            points
-                .given
-                .iter()
-                .enumerate()
-                .filter_map(|(point, label)| Some((point, (*label)?)))
-        };
-        let mut scores = unaided.clone();
-        for (point, label) in labelled() {
-            scores.row_mut(point).fill(0.0);
-            scores[(point, label.column(classes))] = GIVEN_WEIGHT;
-        }
-        let mut scores = self.walk.smooth(&scores, smoothing.scores, 4);
-        // A labelled point is judged without its own label, so that a wrong one shows.
-        for (point, _) in labelled() {
-            let row = scores.row_mut(point);
-            row.copy_from_slice(unaided.row(point));
-            self.walk
-                .steps(point)
-                .iter()
-                .for_each(|&(to, weight)| vector::add_scaled(row, weight, unaided.row(to)));
-        }
-        let fits = self
-            .plain
+    /// Fits the map to the present beliefs, and gathers what the next stage's measures are read from.
+    pub(crate) fn gather(&self, is_last: bool) -> Result<Evidence> {
+        let problem = &self.problem;
+        let masses = Masses::new(problem, &self.beliefs);
+        let peers = Placement::new(problem, &masses)?;
+        let guesses: Vec<_> = self
+            .beliefs
             .iter()
-            .zip(self.smoothed.iter())
-            .map(|(plain, smoothed)| vector::dot(plain, smoothed));
+            .map(|belief| belief.guess(problem.classes))
+            .collect();
+        let steps = if is_last { SOLVER_STEPS } else { 0 };
+        let map = fit_map(
+            problem,
+            &guesses,
+            &self.surroundings.prototype_clusters().of_point,
+            &peers,
+            steps,
+        )?;
+        let mapped = problem.points.times(&map.w).normalised();
+        let prototypes = Prototypes::new(self, &masses, &peers, map, mapped)?;
+        Ok(Evidence::new(self, masses, peers, prototypes))
+    }
+
+    /// Has `network` weigh the `evidence`, which ends the stage.
+    pub(crate) fn weigh(&mut self, evidence: &Evidence, network: &Weigher) -> Result<()> {
+        let points: Vec<usize> = (0..self.beliefs.len()).collect();
+        self.beliefs = (points.par_chunks(BLOCK))
+            .flat_map_iter(|block| {
+                let chances = network.chances(evidence.measure(self, block));
+                block
+                    .iter()
+                    .zip(chances)
+                    .map(|(&point, chances)| evidence.shortlist(point).with_chances(chances))
+            })
+            .collect();
+        self.stage += 1;
+        if self.stage == REMAPPING_STAGE {
+            let Prototypes { points, map, .. } = &evidence.prototypes;
+            self.surroundings = self.surroundings.remapped(&self.problem, points, &map.w);
+            self.labels = FromLabels::new(
+                &self.problem,
+                &self.surroundings,
+                &self.colours,
+                &evidence.peers,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Runs every stage, and takes the mean of their beliefs: a later stage is better on average, but it also confirms its
+    /// own mistakes.
+    pub(crate) fn label(mut self, networks: &Weighers) -> Result<Inference> {
+        let mut last = None;
+        let mut votes = vec![Vec::new(); self.beliefs.len()];
+        for (stage, network) in networks.0.iter().enumerate() {
+            let evidence = self.gather(stage + 1 == networks.0.len())?;
+            self.weigh(&evidence, network)?;
+            for (votes, belief) in votes.iter_mut().zip(&self.beliefs) {
+                votes.extend(belief.labels(self.problem.classes));
+            }
+            last = Some(evidence);
+        }
+        let Evidence {
+            peers, prototypes, ..
+        } = last.map_or_else(|| self.gather(true), Ok)?;
+        let Prototypes {
+            map,
+            smooth,
+            points,
+            ..
+        } = prototypes;
+        let fits = points
+            .iter()
+            .zip(smooth.iter())
+            .map(|(point, smooth)| vector::dot(point, smooth));
         Ok(Inference {
-            beliefs: scores
-                .iter()
-                .map(|scores| Belief::from_dense(scores).sharpened(smoothing.sharpness))
+            beliefs: votes
+                .into_par_iter()
+                .map(|votes| Belief::from_weights(votes).tempered(CAUTION))
                 .collect(),
-            clusters: opinions.swap_remove(0).1,
             floor: 0.5 * vector::quantile(fits, 0.01).unwrap_or(0.0),
-            smoothed: self.smoothed.clone(),
+            patches: self.surroundings.patches.of_point.clone(),
+            clusters: self.surroundings.prototype_clusters().of_point.clone(),
+            agreement: self.labels.agreement,
+            mapped: points,
+            smoothed: smooth,
+            peers,
+            map,
         })
+    }
+}
+
+/// What needs no stage: where the peers' means lie by the given labels alone.
+pub(super) fn first_placement(problem: &Problem) -> Result<Placement> {
+    let beliefs: Vec<Shortlist> = problem
+        .given
+        .iter()
+        .map(|&given| Shortlist::of_label(given, problem.classes))
+        .collect();
+    Placement::new(problem, &Masses::new(problem, &beliefs))
+}
+
+/// The map that changes nothing.
+pub(super) fn no_map(width: usize) -> Fitted {
+    Fitted {
+        w: Matrix::identity(width),
+        losses: Vec::new(),
     }
 }

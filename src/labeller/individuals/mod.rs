@@ -2,29 +2,33 @@
 //!
 //! Points that are surely one individual are joined into `tracks`. Each track is then scored against every
 //! individual's templates by a likelihood ratio, whose `calibration` rests on the individuals that both sides labelled.
+//! `matching` has the tracks compete.
 
 mod calibration;
+mod matching;
 mod tracks;
 
-use self::calibration::{Genuine, Impostors, Views};
-use self::tracks::{Edge, Tracks};
-use super::guidance::Hints;
-use super::{Belief, Inference, Points};
+use std::collections::HashSet;
+
+use self::calibration::{Genuine, Impostors, Ratios, Views, look_alike, tail_scale};
+use self::matching::Prospects;
+use self::tracks::Tracks;
+use super::classify::Placement;
+use super::{Belief, Inference, Problem};
 use crate::Result;
-use crate::math::{Matrix, Neighbours, vector};
+use crate::math::{Matrix, Neighbour, Neighbours, vector};
 use crate::names::Label;
 
 /// Templates that are scored for each track.
-const SHORTLIST: usize = 8;
+const SHORTLIST: usize = 12;
+/// Among fewer templates than this, the nearest are no tail of a distribution.
+const MANY_TEMPLATES: usize = 4 * SHORTLIST;
+/// With fewer tracks for each individual, a track's neighbours are mostly other individuals.
+const PICTURES_EACH: usize = 3;
 /// The share of tracks that, before any evidence, belong to nobody labelled.
 const STRANGERS: f32 = 0.1;
 /// The chance that a given label is right.
 const GIVEN: f32 = 0.96;
-
-pub(super) struct Identifier {
-    plain: Matrix,
-    edges: Vec<Edge>,
-}
 
 /// The tracks and templates, under the metric between the cameras.
 struct Gallery {
@@ -53,17 +57,15 @@ impl Gallery {
         }
     }
 
-    /// For each track, its nearest templates' labels, each with its likelihood ratio.
-    fn ratios(
-        &self,
-        tracks: &Tracks,
-        views: &Views,
-        threshold: f32,
-    ) -> Result<Vec<Vec<(Label, f32)>>> {
+    /// What true matches look like, by the individuals that both sides labelled.
+    fn genuine(&self, views: &Views, threshold: f32) -> Result<Genuine> {
         let across = Impostors::between(&self.centres, &self.theirs);
-        let within = Impostors::between(&self.centres, &self.mine);
         let mut matches = views.held_out_similarities()?;
-        // With hardly a known pair, each template's best match stands in for one.
+        if matches.len() < 3 && self.theirs.rows() >= MANY_TEMPLATES {
+            let z = across.z_of(&Neighbours::among(&self.centres, &self.theirs, SHORTLIST).0);
+            return Ok(Genuine::likeliest(&z, self.theirs.rows(), STRANGERS));
+        }
+        // With hardly a known pair and few templates, each template's best match stands in for one.
         if matches.len() < 3 {
             let best = Neighbours::among(&self.theirs, &self.centres, 1).0;
             matches.extend(best.iter().flatten().map(|best| best.similarity));
@@ -72,132 +74,222 @@ impl Gallery {
             .into_iter()
             .map(|similarity| across.z(similarity))
             .collect();
-        let genuine = Genuine::fit(&matches, within.z(threshold));
+        Ok(Genuine::fit(
+            &matches,
+            Impostors::between(&self.centres, &self.mine).z(threshold),
+        ))
+    }
 
-        let near_theirs = Neighbours::among(&self.centres, &self.theirs, SHORTLIST).0;
-        let near_mine = Neighbours::search(&self.centres, &self.mine, SHORTLIST, |track, other| {
+    /// For each track, the nearest of `templates` that are `allowed`, and their likelihood ratios.
+    fn ratios(
+        &self,
+        templates: &Matrix,
+        genuine: &Genuine,
+        allowed: impl Fn(usize, usize) -> bool + Sync,
+    ) -> Vec<(Vec<Neighbour>, Ratios)> {
+        let impostors = Impostors::between(&self.centres, templates);
+        let near = Neighbours::search(&self.centres, templates, SHORTLIST, allowed).0;
+        let z = impostors.z_of(&near);
+        let tail = (templates.rows() >= MANY_TEMPLATES).then(|| tail_scale(&z));
+        near.into_iter()
+            .zip(z.iter().map(|z| genuine.ratios(z, templates.rows(), tail)))
+            .collect()
+    }
+
+    /// What each track may be. `again` is the weight of an individual who is labelled here, and `unknown` that of nobody.
+    fn options(
+        &self,
+        tracks: &Tracks,
+        genuine: &Genuine,
+        is_labelled_here: &[bool],
+        again: f32,
+        unknown: f32,
+    ) -> Vec<Prospects> {
+        let free = vector::mean(
+            self.peer_classes
+                .iter()
+                .map(|&class| if is_labelled_here[class] { again } else { 1.0 }),
+        );
+        let theirs = self.ratios(&self.theirs, genuine, |_, _| true);
+        let mine = self.ratios(&self.mine, genuine, |track, other| {
             track != self.labelled[other]
-        })
-        .0;
-        let mut all = vec![Vec::new(); self.centres.rows()];
-        for (track, ratios) in all.iter_mut().enumerate() {
-            for near in &near_theirs[track] {
-                let label = Label::Class(self.peer_classes[near.index]);
-                ratios.push((label, genuine.ratio(across.z(near.similarity))));
-            }
-            for near in &near_mine[track] {
-                let label = tracks.labels[self.labelled[near.index]];
-                ratios.extend(label.map(|label| (label, genuine.ratio(within.z(near.similarity)))));
-            }
-        }
-        Ok(all)
+        });
+        let options =
+            theirs
+                .into_iter()
+                .zip(mine)
+                .map(|((near_theirs, theirs), (near_mine, mine))| {
+                    let individuals = near_theirs
+                        .iter()
+                        .map(|near| self.peer_classes[near.index])
+                        .zip(theirs.near)
+                        .collect();
+                    let mut options = Prospects {
+                        individuals,
+                        unknown,
+                        others: free * theirs.rest + again * mine.rest,
+                    };
+                    for (near, ratio) in near_mine.iter().zip(mine.near) {
+                        match tracks.labels[self.labelled[near.index]].and_then(Label::class) {
+                            Some(class) => options.individuals.push((class, ratio)),
+                            None if unknown > 0.0 => options.unknown += again * ratio,
+                            None => {}
+                        }
+                    }
+                    options
+                });
+        options.collect()
     }
 }
 
-/// Each track's belief, from its likelihood `ratios` and whether each individual is labelled here.
+/// Each track's belief.
 fn beliefs(
+    problem: &Problem,
     tracks: &Tracks,
-    ratios: Vec<Vec<(Label, f32)>>,
-    is_labelled_here: &[bool],
+    gallery: &Gallery,
+    genuine: &Genuine,
+    is_labelled_here: Vec<bool>,
 ) -> Vec<Belief> {
     let count = tracks.labels.len() as f32;
-    let tracks_each = (count * (1.0 - STRANGERS) / is_labelled_here.len().max(1) as f32).max(1.02);
-    let mut beliefs = Vec::new();
-    for (ratios, given) in ratios.into_iter().zip(&tracks.labels) {
-        let weights = ratios.into_iter().map(|(label, ratio)| {
-            // With one track to an individual, someone who is labelled here is unlikely to be any other track too.
-            let is_taken = label.class().is_none_or(|class| is_labelled_here[class]);
-            (
-                label,
-                ratio
-                    * if is_taken {
-                        tracks_each - 1.0
-                    } else {
-                        tracks_each
-                    },
-            )
-        });
-        let by_others = Belief::from_weights(weights.chain([(Label::Unknown, STRANGERS * count)]));
-        beliefs.push(match *given {
+    let tracks_each = (count * (1.0 - STRANGERS) / problem.classes as f32).max(1.02);
+    // With one track to an individual, someone who is one track is unlikely to be another too.
+    let again = if problem.tracks_are_distinct {
+        1e-6
+    } else {
+        1.0 - 1.0 / tracks_each
+    };
+    let unknown = if problem.may_be_unknown {
+        STRANGERS * count / tracks_each
+    } else {
+        0.0
+    };
+    let options = gallery.options(tracks, genuine, &is_labelled_here, again, unknown);
+    let (open, given): (Vec<usize>, Vec<usize>) =
+        (0..options.len()).partition(|&track| tracks.labels[track].is_none());
+    let of = |tracks: &[usize]| {
+        tracks
+            .iter()
+            .map(|&track| options[track].clone())
+            .collect::<Vec<_>>()
+    };
+
+    // Where there are tracks enough for everybody, an individual who has none yet is the likelier for it.
+    let free = is_labelled_here
+        .iter()
+        .filter(|&&is_taken| !is_taken)
+        .count()
+        .max(1) as f32;
+    let present = (open.len() as f32 / free).min(1.0) * (1.0 - STRANGERS);
+    let first = 1.0 / (1.0 - present * (1.0 - again));
+    let mut matched = matching::beliefs(&of(&open), &is_labelled_here, first, again);
+    // A labelled track competes with none: this is only what the templates would make of it.
+    let checked = matching::beliefs(&of(&given), &vec![false; problem.classes], 1.0, 1.0);
+    if problem.tracks_are_distinct {
+        matching::make_distinct(&mut matched, is_labelled_here, problem.may_be_unknown);
+    }
+    let mut beliefs = vec![Belief::from_ranked([]); options.len()];
+    for (track, belief) in open
+        .into_iter()
+        .zip(matched)
+        .chain(given.into_iter().zip(checked))
+    {
+        beliefs[track] = match tracks.labels[track] {
             Some(label) => {
-                Belief::from_weights(by_others.weighted(1.0 - GIVEN).chain([(label, GIVEN)]))
+                Belief::from_weights(belief.weighted(1.0 - GIVEN).chain([(label, GIVEN)]))
             }
-            None => by_others,
-        });
+            None => belief,
+        };
     }
     beliefs
 }
 
-impl Identifier {
-    pub(crate) fn new(points: &Points) -> Self {
-        let plain = points.subspace.balanced(points.coordinates.clone());
-        Self {
-            edges: tracks::edges(&plain),
-            plain,
-        }
+/// A similarity that two different individuals hardly ever reach, judged by those with labels.
+fn same_individual(problem: &Problem, templates: &Matrix) -> f32 {
+    let given = &problem.given;
+    let labelled: Vec<usize> = (0..given.len())
+        .filter(|&point| given[point].is_some())
+        .take(4000)
+        .collect();
+    let points = problem.points.select(labelled.iter().copied());
+    let mut near = Neighbours::search(&points, &points, 1, |a, b| {
+        given[labelled[a]] != given[labelled[b]]
+    })
+    .0;
+    if labelled.len() < 6 {
+        near.extend(Neighbours::within(templates, 1).0);
+    }
+    let seen =
+        vector::quantile(near.iter().flatten().map(|other| other.similarity), 0.99).unwrap_or(0.8);
+    // A point has more chances of a look-alike among all the points than among the labelled ones.
+    let different = if labelled.len() < 6 {
+        templates
+    } else {
+        &points
+    };
+    let expected = look_alike(different, problem.points.rows(), |a, b| {
+        labelled.len() < 6 || given[labelled[a]] != given[labelled[b]]
+    });
+    seen.max(expected).max(0.3)
+}
+
+/// Whether the individuals are each seen many times over, so that they form clusters as classes do.
+fn are_clusters(problem: &Problem, tracks: &Tracks) -> bool {
+    let stated = problem.tracks.iter().collect::<HashSet<_>>().len();
+    stated >= PICTURES_EACH * problem.classes && 2 * stated >= 3 * tracks.labels.len()
+}
+
+/// What the points are, unless they had better be classified.
+pub(super) fn identify(problem: &Problem, peers: Placement) -> Result<Option<Inference>> {
+    let classes = problem.classes;
+    let peer_classes = peers.taught();
+    let templates = peers.shifted.select(peer_classes.iter().copied());
+    let threshold = same_individual(problem, &templates);
+    let edges = if problem.tracks_are_distinct {
+        Vec::new()
+    } else {
+        tracks::edges(&problem.points)
+    };
+    let tracks = Tracks::find(problem, &edges, threshold);
+    if are_clusters(problem, &tracks) {
+        return Ok(None);
     }
 
-    /// A similarity that two different individuals hardly ever reach, judged by those with labels.
-    fn same_individual(&self, given: &[Option<Label>], templates: &Matrix) -> f32 {
-        let labelled: Vec<usize> = (0..given.len())
-            .filter(|&point| given[point].is_some())
-            .take(4000)
-            .collect();
-        let points = self.plain.select(labelled.iter().copied());
-        let mut near = Neighbours::search(&points, &points, 1, |a, b| {
-            given[labelled[a]] != given[labelled[b]]
-        })
-        .0;
-        if labelled.len() < 6 {
-            near.extend(Neighbours::within(templates, 1).0);
-        }
-        vector::quantile(near.iter().flatten().map(|other| other.similarity), 0.99)
-            .unwrap_or(0.8)
-            .max(0.3)
+    let mut is_labelled_here = vec![false; classes];
+    for class in tracks
+        .labels
+        .iter()
+        .flatten()
+        .filter_map(|label| label.class())
+    {
+        is_labelled_here[class] = true;
     }
-
-    pub(crate) fn label(&self, points: &Points, hints: &Hints) -> Result<Inference> {
-        let classes = hints.has_mean.len();
-        let peer_classes: Vec<usize> = hints.taught().collect();
-        let templates = hints.means.select(peer_classes.iter().copied());
-        let threshold = self.same_individual(&points.given, &templates);
-        let tracks = Tracks::find(points, &self.plain, &self.edges, threshold);
-
-        let mut is_labelled_here = vec![false; classes];
-        for class in tracks
-            .labels
-            .iter()
-            .flatten()
-            .filter_map(|label| label.class())
-        {
-            is_labelled_here[class] = true;
-        }
-        let shared: Vec<usize> = hints
-            .taught()
-            .filter(|&class| is_labelled_here[class])
-            .collect();
-        let views = Views {
-            mine: tracks
-                .sums_by_class(classes)
-                .select(shared.iter().copied())
-                .normalised(),
-            theirs: hints.means.select(shared),
-        };
-        let gallery = Gallery::new(&tracks, peer_classes, &templates, &views.metric()?);
-        let beliefs = beliefs(
-            &tracks,
-            gallery.ratios(&tracks, &views, threshold)?,
-            &is_labelled_here,
-        );
-        Ok(Inference {
-            beliefs: tracks
-                .of_point
-                .iter()
-                .map(|&track| beliefs[track].clone())
-                .collect(),
-            clusters: tracks.of_point,
-            smoothed: self.plain.clone(),
-            floor: 0.7 * threshold,
-        })
-    }
+    let shared: Vec<usize> = peer_classes
+        .iter()
+        .copied()
+        .filter(|&class| is_labelled_here[class])
+        .collect();
+    let views = Views {
+        mine: tracks
+            .sums_by_class(classes)
+            .select(shared.iter().copied())
+            .normalised(),
+        theirs: peers.shifted.select(shared),
+    };
+    let gallery = Gallery::new(&tracks, peer_classes, &templates, &views.metric()?);
+    let beliefs = beliefs(
+        problem,
+        &tracks,
+        &gallery,
+        &gallery.genuine(&views, threshold)?,
+        is_labelled_here,
+    );
+    let beliefs: Vec<Belief> = tracks
+        .of_point
+        .iter()
+        .map(|&track| beliefs[track].clone())
+        .collect();
+    Ok(Some(Inference {
+        floor: 0.7 * threshold,
+        ..Inference::plain(problem, beliefs, peers)
+    }))
 }

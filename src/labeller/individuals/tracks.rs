@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::labeller::Points;
+use crate::labeller::Problem;
 use crate::math::{Matrix, Neighbours, vector};
 use crate::names::Label;
 
@@ -76,16 +76,16 @@ impl Forest {
 }
 
 impl Tracks {
-    /// Joins the tracks that the user stated, and then `balanced` points that are at least `threshold` alike.
-    pub(crate) fn find(points: &Points, balanced: &Matrix, edges: &[Edge], threshold: f32) -> Self {
-        let count = balanced.rows();
+    /// Joins the tracks that the user stated, and then points that are at least `threshold` alike.
+    pub(crate) fn find(problem: &Problem, edges: &[Edge], threshold: f32) -> Self {
+        let count = problem.points.rows();
         let mut forest = Forest {
             parents: (0..count).collect(),
-            sums: balanced.clone(),
-            labels: points.given.clone(),
+            sums: problem.points.clone(),
+            labels: problem.given.clone(),
         };
         let mut first_of_track = HashMap::new();
-        for (point, track) in points.tracks.iter().enumerate() {
+        for (point, track) in problem.tracks.iter().enumerate() {
             let first = *first_of_track.entry(track).or_insert(point);
             forest.join([point, first], None);
         }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::progress::Silent;
-use crate::protocol::{Hello, Link, Message, Round, Session, SessionId, Stage, Terms};
+use crate::protocol::{Hello, Learner, Link, Message, Round, SessionId, Stage, Terms};
 use crate::site::release::Prepared;
 use crate::site::{Finished, Job, Options, simulate};
 use crate::testing::{Consortium, Wire, World, jobs};
@@ -83,7 +83,13 @@ fn an_interrupted_session_finishes_on_its_own_table_and_says_that_another_must_f
             threads.spawn(move || {
                 let shelved = sites.talk(names, job, wire, |engagement, concluded| {
                     assert!(
-                        concluded.outdated && !concluded.lesson.classes.contains(&"novel".into())
+                        concluded.outdated
+                            && concluded
+                                .lesson
+                                .teaching
+                                .classes
+                                .iter()
+                                .all(|told| told.name != "novel")
                     );
                     engagement.shelve(concluded)
                 });
@@ -158,7 +164,7 @@ fn against(
             let Some(Message::Round(session, _)) = third else {
                 panic!("no round came, but {third:?}")
             };
-            for bytes in script(session, Session::opening(&table)) {
+            for bytes in script(session, Learner::opening(&table)) {
                 mock.send(&bytes).unwrap();
             }
         });
@@ -198,14 +204,22 @@ fn bad_messages_end_their_session_and_nothing_else() {
         ),
     ];
     type Change = fn(&mut Round);
-    let changes: [(Change, &str); 6] = [
+    let changes: [(Change, &str); 9] = [
+        (|round| round.centre.clear(), "has no centre"),
+        (|round| round.centre.truncate(5), "its centre has 5 numbers"),
+        (
+            |round| round.centre[0] = f32::INFINITY,
+            "its centre is not finite",
+        ),
         (|round| round.index = 2, "out of order, as round 0"),
         (
-            |round| round.means[0].bytes[..2].copy_from_slice(&half::f16::NAN.to_le_bytes()),
+            |round| round.means[0].bytes[..2].copy_from_slice(&half::bf16::NAN.to_le_bytes()),
             "not finite",
         ),
         (
-            |round| round.means[0].bytes[..2].copy_from_slice(&half::f16::MAX.to_le_bytes()),
+            |round| {
+                round.means[0].bytes[..2].copy_from_slice(&half::bf16::from_f32(3.0).to_le_bytes())
+            },
             "has length",
         ),
         (|round| round.means[0].bytes.truncate(10), "has 10 bytes"),

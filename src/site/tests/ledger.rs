@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::data::{Dataset, Scale};
+use crate::data::{Dataset, Scale, Transform};
 use crate::math::{Matrix, rng, vector};
 use crate::progress::Silent;
 use crate::protocol::run_pair;
@@ -186,7 +186,7 @@ let options = with_cell(history.k);
 
 /// An attacker who has got every cell's mean and size from two runs subtracts the totals.
 fn difference(before: &Prepared, after: &Prepared) -> Vec<f32> {
-    let mut gap = vec![0.0; before.rows.survey.centre.len()];
+    let mut gap = vec![0.0; before.rows.schema().dimension];
     for (sign, table) in [(-1.0, &before.release.table), (1.0, &after.release.table)] {
         table
             .means()
@@ -218,7 +218,7 @@ fn recovered_from_transcripts(
                 means.extend(
                     mine.means
                         .iter()
-                        .map(|mean| (mean.class.clone(), mean.values())),
+                        .map(|mean| (mean.class.clone(), mine.values(mean))),
                 )
             },
         )
@@ -269,19 +269,15 @@ fn differencing_recovers_a_row_only_when_the_ledger_is_bypassed() {
         .unwrap();
         let with = sample.dataset();
         let attack = |before: Prepared, after: Prepared| {
-            let (full, prepared) = if before.rows.dataset.rows() == 72 {
-                (&before, before.rows.survey.prepared(&[target as u32]))
+            let full = if before.rows.dataset.rows() == 72 {
+                &before
             } else {
-                (&after, after.rows.survey.prepared(&[target as u32]))
+                &after
             };
+            let prepared = Transform::Rows.scaled(full.rows.survey.raw(&[target as u32]));
             let from_cells = cosine(&difference(&before, &after), prepared.values());
             (
-                recovered_from_transcripts(
-                    &before,
-                    &after,
-                    &peer,
-                    prepared.directions_from(&full.rows.survey.centre).values(),
-                ),
+                recovered_from_transcripts(&before, &after, &peer, prepared.values()),
                 from_cells,
             )
         };
@@ -353,10 +349,7 @@ fn the_transform_is_frozen_and_a_cell_with_conflicting_labels_abstains() {
         .collect();
     let second = Dataset::from_matrix(rows, labels).unwrap();
     let after = release(&second, &options, &ledger).unwrap();
-    assert_eq!(
-        (&before.rows.survey.transform, &before.release.table),
-        (&after.rows.survey.transform, &after.release.table)
-    );
+    assert_eq!(before.release.table, after.release.table);
     assert_eq!(
         (
             after.release.standing.waiting,

@@ -277,7 +277,7 @@ fn three_cameras_share_their_individuals() {
     .unwrap();
     for (sample, result) in samples.iter().zip(&results) {
         assert!(
-            sample.accuracy(result) > 0.85,
+            sample.accuracy(result) > 0.95,
             "{}",
             sample.accuracy(result)
         );

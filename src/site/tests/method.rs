@@ -5,10 +5,12 @@ use std::path::Path;
 use crate::data::{self, Dataset, Naming};
 use crate::evaluate::{SplitOptions, Truth};
 use crate::math::{Matrix, rng, vector};
+use crate::output::Teacher;
 use crate::privacy::CellTable;
 use crate::progress::Silent;
 use crate::protocol::{Round, Session, run_pair};
 use crate::report::Summary;
+use crate::site::label::finish;
 use crate::site::release::Prepared;
 use crate::site::{Finished, Job, Method, Options, label_alone, simulate};
 use crate::testing::{Consortium, Sample, World};
@@ -90,16 +92,9 @@ fn with_no_unknown_rows_none_is_invented_and_the_map_does_not_collapse() {
     };
     for options in [Options::default(), options(strong)] {
         run(&samples, &options, |[a, _]| {
-            let rows = a
-                .rows
-                .survey
-                .prepared(&a.rows.survey.order)
-                .directions_from(&a.rows.survey.centre);
-            let shortest = a
-                .labelling
-                .guidance
-                .map
-                .apply(rows)
+            let rows = a.rows.survey.points(&a.rows.survey.order);
+            let shortest = rows
+                .times(&a.labelling.map.w)
                 .iter()
                 .map(vector::norm)
                 .fold(1.0, f32::min);
@@ -316,7 +311,9 @@ fn the_distances_cross_the_wire_and_enter_the_loss() {
     let rounds = transcript(datasets.each_ref(), &options);
     assert_eq!(rounds[1][1].distances.len(), rounds[0][0].means.len());
     let last_loss = |steps: Option<u8>| {
-        let mut session = Session::start(table(&datasets[0], &options), options.settings.clone()).0;
+        let mut session = Session::start(table(&datasets[0], &options), &options.settings)
+            .unwrap()
+            .0;
         for [_, mut theirs] in rounds.clone() {
             theirs
                 .distances
@@ -324,7 +321,19 @@ fn the_distances_cross_the_wire_and_enter_the_loss() {
                 .for_each(|distance| distance.steps = steps.unwrap_or(distance.steps));
             session.receive(theirs).unwrap();
         }
-        session.finish().unwrap().guidance.losses[0][1]
+        let teacher = Teacher {
+            name: "b".into(),
+            learned: None,
+            lesson: session.finish().unwrap(),
+        };
+        let rows = Prepared::without_ledger(datasets[0].clone().into(), &options, &Silent)
+            .unwrap()
+            .rows;
+        finish(rows, vec![teacher], None, &options, &Silent)
+            .unwrap()
+            .labelling
+            .map
+            .losses[1]
     };
     assert!(last_loss(Some(1)) > 1.01 * last_loss(None));
 }

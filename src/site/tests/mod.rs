@@ -4,3 +4,4 @@ mod faults;
 mod ledger;
 mod lessons;
 mod method;
+mod situations;

@@ -1,4 +1,4 @@
-//! Nearest neighbours by inner product, and a random walk over them.
+//! Nearest neighbours by inner product.
 
 use rayon::prelude::*;
 
@@ -94,84 +94,66 @@ impl Neighbours {
     }
 }
 
-fn nearest(similarities: &[f32], k: usize, allowed: impl Fn(usize) -> bool) -> Vec<Neighbour> {
-    const RUN: usize = 32;
-    let mut best: Vec<Neighbour> = Vec::with_capacity(k + 1);
-    let mut bar = f32::NEG_INFINITY;
-    for (run, values) in similarities.chunks(RUN).enumerate() {
-        // Nearly every run holds no candidate, and this test of a whole run is vectorised.
-        if !values
-            .iter()
-            .fold(false, |found, &value| found | (value > bar))
-        {
-            continue;
-        }
-        for (index, &similarity) in (run * RUN..).zip(values) {
-            if similarity > bar && allowed(index) {
-                best.insert(
-                    best.partition_point(|n| n.similarity >= similarity),
-                    Neighbour { index, similarity },
-                );
-                best.truncate(k);
-                if best.len() == k {
-                    bar = best.last().map_or(f32::INFINITY, |last| last.similarity);
-                }
+/// Values that are tested together, which the compiler vectorises.
+const RUN: usize = 16;
+/// Interleaved parts of a long row, whose maxima show cheaply how large its largest values are.
+const PARTS: usize = 64;
+
+/// A value that more than `k` of `values` reach, and usually not many more.
+fn likely_bar(values: &[f32], k: usize) -> Option<f32> {
+    let (stretches, _) = values.as_chunks::<PARTS>();
+    let (first, others) = stretches
+        .split_first()
+        .filter(|_| k < PARTS - 1 && stretches.len() > 1)?;
+    let mut maxima = *first;
+    for stretch in others {
+        maxima = std::array::from_fn(|part| {
+            if stretch[part] > maxima[part] {
+                stretch[part]
+            } else {
+                maxima[part]
             }
-        }
+        });
     }
-    best
+    Some(*maxima.select_nth_unstable_by(k, |a, b| b.total_cmp(a)).1)
 }
 
-/// A random walk on a symmetric neighbour graph: each point's steps, with their probabilities.
-pub(crate) struct Walk(Vec<Vec<(usize, f32)>>);
-
-impl Walk {
-    /// Joins each point to its `k` nearest and to those that it is nearest to.
-    pub(crate) fn over(points: &Matrix, k: usize) -> Self {
-        let mut steps = vec![Vec::<(usize, f32)>::new(); points.rows()];
-        for (i, near) in Neighbours::within(points, k).0.into_iter().enumerate() {
-            for Neighbour { index, similarity } in near {
-                let weight = similarity.max(1e-3).powi(3);
-                for (from, to) in [(i, index), (index, i)] {
-                    match steps[from].iter_mut().find(|step| step.0 == to) {
-                        Some(step) => step.1 += weight,
-                        None => steps[from].push((to, weight)),
+/// The `k` largest `similarities` that are `allowed`, largest first. The earlier wins a tie.
+pub(crate) fn nearest(
+    similarities: &[f32],
+    k: usize,
+    allowed: impl Fn(usize) -> bool,
+) -> Vec<Neighbour> {
+    let above = |mut bar: f32| {
+        let mut best: Vec<Neighbour> = Vec::with_capacity(k + 1);
+        for (run, values) in similarities.chunks(RUN).enumerate() {
+            // Nearly every run holds no candidate.
+            if !values
+                .iter()
+                .fold(false, |found, &value| found | (value > bar))
+            {
+                continue;
+            }
+            for (index, &similarity) in (run * RUN..).zip(values) {
+                if similarity > bar && allowed(index) {
+                    let place = best
+                        .iter()
+                        .filter(|other| other.similarity >= similarity)
+                        .count();
+                    best.insert(place, Neighbour { index, similarity });
+                    best.truncate(k);
+                    if best.len() == k {
+                        bar = best.last().map_or(f32::INFINITY, |last| last.similarity);
                     }
                 }
             }
         }
-        for (i, steps) in steps.iter_mut().enumerate() {
-            if steps.is_empty() {
-                steps.push((i, 1.0));
-            }
-            let total: f32 = steps.iter().map(|step| step.1).sum();
-            steps.iter_mut().for_each(|step| step.1 /= total);
-        }
-        Self(steps)
-    }
-
-    /// Where the walk goes from `point`, and with what probability.
-    pub(crate) fn steps(&self, point: usize) -> &[(usize, f32)] {
-        &self.0[point]
-    }
-
-    /// Repeats `next = share * (mean over neighbours) + (1 - share) * values`.
-    pub(crate) fn smooth(&self, values: &Matrix, share: f32, repeats: usize) -> Matrix {
-        let mut current = values.clone();
-        for _ in 0..repeats {
-            let mut next = values.clone().scaled(1.0 - share);
-            let rows = next.values_mut().par_chunks_mut(values.cols().max(1));
-            rows.zip(&self.0)
-                .with_min_len(BLOCK)
-                .for_each(|(row, steps)| {
-                    steps.iter().for_each(|&(to, weight)| {
-                        vector::add_scaled(row, share * weight, current.row(to))
-                    });
-                });
-            current = next;
-        }
-        current
-    }
+        best
+    };
+    let quick = likely_bar(similarities, k).map(|bar| above(bar.next_down()));
+    quick
+        .filter(|best| best.len() == k)
+        .unwrap_or_else(|| above(f32::NEG_INFINITY))
 }
 
 #[cfg(test)]
