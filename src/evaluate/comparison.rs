@@ -115,7 +115,7 @@ impl fmt::Display for Comparison {
         let Some(all) = self.situations.last() else {
             return Ok(());
         };
-        let width = |outcome: &Outcome| outcome.method.len().max(11) + 2;
+        let width = |outcome: &Outcome| outcome.method.len().max("100.0 / 100.0".len()) + 2;
         writeln!(
             out,
             "Accuracy / macro F1 in percent on the unlabelled rows, over {}",
