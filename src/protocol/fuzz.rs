@@ -5,7 +5,8 @@ use crate::cda::Settings;
 use crate::privacy::CellTable;
 
 /// Plays `bytes` as every round of a peer, and says whether the session took the first.
-pub(crate) fn receive(bytes: &[u8]) -> bool {
+#[allow(unreachable_pub, reason = "only a build for fuzzing exports it")]
+pub fn receive(bytes: &[u8]) -> bool {
     let Ok(message) = Message::decode(bytes) else {
         return false;
     };
