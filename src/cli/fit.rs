@@ -14,7 +14,7 @@ pub(super) struct Fit {
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Generated pairs of sites
-    #[arg(long, default_value_t = Effort::default().episodes as u32, value_name = "N", value_parser = clap::value_parser!(u32).range(8..=20_000))]
+    #[arg(long, default_value_t = Effort::default().episodes as u32, value_name = "N", value_parser = clap::value_parser!(u32).range(8..=1_000_000))]
     episodes: u32,
     /// Steps of the optimiser for each stage
     #[arg(long, default_value_t = Effort::default().steps, value_name = "N")]

@@ -108,12 +108,12 @@ fn taught(rng: &mut Rng, known: usize) -> [Vec<usize>; 2] {
         (known as f32 * rng.random_range(low..high)).round() as usize
     };
     let ranges = match rng.random_range(0..20) {
-        0..11 => {
+        0..10 => {
             let only_first = share(rng, 0.15, 0.5);
             let only_second = share(rng, 0.15, 0.5).min(known - only_first);
             [0..known - only_second, only_first..known]
         }
-        11..14 => [0..known, 0..0],
+        10..14 => [0..known, 0..0],
         14..19 => [0..known, 0..share(rng, 0.15, 0.6).max(2)],
         _ => [0..known, 0..known],
     };
@@ -122,12 +122,12 @@ fn taught(rng: &mut Rng, known: usize) -> [Vec<usize>; 2] {
 
 impl Circumstances {
     pub(super) fn new(rng: &mut Rng) -> Self {
-        let classes = if rng.random_bool(0.72) {
-            between(rng, 3.0, 26.0)
-        } else {
-            between(rng, 26.0, 100.0)
+        let classes = match rng.random_range(0..100) {
+            0..73 => between(rng, 2.3, 26.0),
+            73..98 => between(rng, 26.0, 100.0),
+            _ => between(rng, 100.0, 300.0),
         } as usize;
-        let has_unknown = rng.random_bool(0.68);
+        let has_unknown = rng.random_bool(0.65);
         let known = if has_unknown {
             ((classes as f32 * rng.random_range(0.3..0.9)) as usize).max(2)
         } else {
@@ -168,7 +168,7 @@ impl Circumstances {
                 });
             let absent = match is_narrow || is_reference {
                 true => 1.0,
-                false if rng.random_bool(0.3) => rng.random_range(0.1..0.7),
+                false if rng.random_bool(0.45) => rng.random_range(0.15..0.7),
                 false => 0.0,
             };
             let weights: Vec<f32> = sizes
@@ -182,9 +182,10 @@ impl Circumstances {
             };
             let each = rows / weights.iter().sum::<f32>();
             let mut held = Vec::new();
-            // Now and then a site that has no labels has none of its peer's classes either.
+            // A site that has no labels may have none of its peer's classes either. That is drawn more often than it
+            // happens, since it is hard to tell from a strong shift.
             let is_stranger =
-                taught[side].is_empty() && known + 2 <= classes && rng.random_bool(0.08);
+                taught[side].is_empty() && known + 2 <= classes && rng.random_bool(0.33);
             let first = if is_stranger { known } else { 0 };
             for class in (first..classes).filter(|class| {
                 *class < first + 2 || taught[side].contains(class) || !rng.random_bool(absent)

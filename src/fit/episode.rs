@@ -7,13 +7,13 @@ use rand::Rng as _;
 use rand::seq::{IndexedRandom, SliceRandom, index};
 
 use super::circumstances::{Circumstances, Stock};
-use super::training::Examples;
 use super::world::World;
+use super::{Examples, STAGES};
 use crate::Result;
 use crate::cda::{Method, Settings};
 use crate::data::{Dataset, Naming, Scale};
 use crate::labeller::{
-    Choice, ClassInfo, Classifier, Problem, Rows, SLOTS, Sample, Weigher, Weighers,
+    Choice, ClassInfo, Classifier, Evidence, Problem, Rows, SLOTS, Sample, Weighers,
 };
 use crate::math::{Rng, rng};
 use crate::names::{Label, UNKNOWN};
@@ -21,10 +21,10 @@ use crate::privacy::{Page, Release};
 use crate::protocol::{Session, Task};
 
 /// Points that are drawn from a problem of rows for each stage. A problem of cells gives half as many.
-const DRAWN: usize = 72;
+const DRAWN: usize = 36;
 
 /// A problem, and the columns of the rows behind each of its points.
-pub(super) struct Exercise {
+struct Exercise {
     classifier: Classifier,
     truth: Vec<Vec<usize>>,
     /// How often each point is drawn.
@@ -43,6 +43,16 @@ impl Exercise {
         if classes.is_empty() {
             return Ok(None);
         }
+        // Small classes are drawn more than their share, so that they are not given up. Labelled points are the easy ones.
+        let mut sizes = BTreeMap::<usize, f32>::new();
+        truth
+            .iter()
+            .for_each(|rows| *sizes.entry(rows[0]).or_default() += 1.0);
+        let weight = |(rows, given): (&Vec<usize>, &Option<Label>)| {
+            sizes[&rows[0]].powf(-0.35) * if given.is_some() { 0.6 } else { 1.0 }
+        };
+        let weights = truth.iter().zip(&problem.given).map(weight).collect();
+
         let columns: BTreeMap<&str, usize> =
             classes.iter().map(|class| &*class.name).zip(0..).collect();
         let column = |class: usize| {
@@ -55,13 +65,6 @@ impl Exercise {
             .iter_mut()
             .flatten()
             .for_each(|class| *class = column(*class));
-        // Small classes are drawn more than their share, so that they are not given up. Labelled points are the easy ones.
-        let mut sizes = vec![0.0f32; classes.len() + 1];
-        truth.iter().for_each(|rows| sizes[rows[0]] += 1.0);
-        let weight = |(rows, given): (&Vec<usize>, &Option<Label>)| {
-            sizes[rows[0]].powf(-0.27) * if given.is_some() { 0.6 } else { 1.0 }
-        };
-        let weights = truth.iter().zip(&problem.given).map(weight).collect();
         Ok(Some(Self {
             classifier: Classifier::new(problem)?,
             truth,
@@ -70,14 +73,21 @@ impl Exercise {
         }))
     }
 
-    /// Ends a stage with its network, if one has been fitted, and draws the examples of the next.
-    pub(super) fn advance(&mut self, fitted: Option<&Weigher>, is_last: bool) -> Result<Examples> {
-        // The evidence is gathered twice, since keeping it would take more memory than all the rest.
-        if let Some(network) = fitted {
-            self.classifier
-                .weigh(&self.classifier.gather(false)?, network)?;
+    /// The examples of each stage, up to the first that has no network yet.
+    fn examples(mut self, networks: &Weighers) -> Result<Vec<Examples>> {
+        let mut stages = Vec::new();
+        for stage in 0..STAGES.min(networks.0.len() + 1) {
+            let is_last = stage + 1 == STAGES;
+            let evidence = self.classifier.gather(is_last)?;
+            stages.push(self.draw(&evidence));
+            if let Some(network) = networks.0.get(stage).filter(|_| !is_last) {
+                self.classifier.weigh(&evidence, network)?;
+            }
         }
-        let evidence = self.classifier.gather(is_last)?;
+        Ok(stages)
+    }
+
+    fn draw(&mut self, evidence: &Evidence) -> Examples {
         let problem = self.classifier.problem();
 
         let count = (if problem.rows_each > 1.0 {
@@ -105,10 +115,10 @@ impl Exercise {
                 .columns
                 .map(|column| column.map_or(0.0, share))
         };
-        Ok(Examples::new(
-            evidence.measure(&self.classifier, &points),
-            points.iter().map(target).collect(),
-        ))
+        Examples {
+            batch: evidence.measure(&self.classifier, &points),
+            targets: points.iter().map(target).collect(),
+        }
     }
 }
 
@@ -184,7 +194,7 @@ impl Episode {
         let world = World::new(&mut rng, circumstances.classes);
         // Now and then some of the names at one site mean other things than at the other.
         let mut meanings: Vec<usize> = (0..circumstances.classes).collect();
-        if rng.random_bool(0.04) {
+        if rng.random_bool(0.03) {
             let count = rng.random_range(2..=meanings.len());
             meanings[..count].shuffle(&mut rng);
         }
@@ -251,16 +261,9 @@ impl Episode {
         Ok(Self { sides, rng })
     }
 
-    /// Each site's cells after the first round.
-    pub(super) fn first_round(mut self) -> Result<Vec<Exercise>> {
-        self.sides
-            .iter()
-            .filter_map(|side| side.cells(self.rng.random()).transpose())
-            .collect()
-    }
-
-    /// Holds the session with these `networks`. One site gives its cells in one round, and one gives its rows at the end.
-    pub(super) fn session(mut self, networks: &Weighers) -> Result<Vec<Exercise>> {
+    /// Holds the session with these `networks`, and gives each problem's examples for each stage. One site gives its
+    /// cells in one round, and both give their rows at the end.
+    pub(super) fn examples(mut self, networks: &Weighers) -> Result<Vec<Vec<Examples>>> {
         let mut exercises = Vec::new();
         let rounds = Method::default().rounds;
         let chosen = self.rng.random_range(0..rounds);
@@ -283,9 +286,12 @@ impl Episode {
         self.sides.retain(|side| {
             5 * side.rows.vocabulary.labels.iter().flatten().count() < 4 * side.classes.len()
         });
-        if let Some(side) = self.sides.choose(&mut self.rng) {
+        for side in &self.sides {
             exercises.extend(side.labelling(&mut self.rng)?);
         }
-        Ok(exercises)
+        exercises
+            .into_iter()
+            .map(|exercise| exercise.examples(networks))
+            .collect()
     }
 }

@@ -1,19 +1,23 @@
 //! Fits the labeller's networks, on data that is generated here. No real data set enters them.
 //!
 //! A `world` is a set of classes and two sites that see them differently. `circumstances` gives those sites labels as
-//! users might, and an `episode` passes them through the product's own cells, sessions and measures. `training`
-//! then fits one stage after another, each on what the stages before it believe.
+//! users might, and an `episode` passes them through the product's own cells, sessions and measures, which gives
+//! `examples`. Generating and `training` take turns, so each stage learns from what the sessions and the stages before it
+//! really believe, and only the newest examples are kept.
 
 mod circumstances;
 mod episode;
+mod examples;
+mod gradient;
 mod training;
 mod world;
 
 use rand::Rng as _;
 use rayon::prelude::*;
 
-use self::episode::{Episode, Exercise};
-use self::training::Examples;
+use self::episode::Episode;
+use self::examples::Examples;
+use self::training::Trainee;
 use crate::Result;
 use crate::labeller::Weighers;
 use crate::math::rng;
@@ -21,9 +25,10 @@ use crate::progress::Progress;
 
 /// The stages of the labeller. More gain little, and each costs time.
 const STAGES: usize = 3;
-/// Sessions need a labeller, so a rough one is fitted first: with this many stages, on a share of the episodes.
-const ROUGH_STAGES: usize = 1;
-const ROUGH_SHARE: usize = 4;
+/// Episodes that are generated between two turns of training.
+const TURN: usize = 100;
+/// The fewest turns. Each of the first adds a stage.
+const LEAST_TURNS: usize = STAGES + 1;
 
 /// How much is fitted on.
 #[derive(Clone, Copy, Debug)]
@@ -39,70 +44,61 @@ impl Default for Effort {
     /// What the shipped networks were fitted with.
     fn default() -> Self {
         Self {
-            episodes: 2600,
-            steps: 7000,
+            episodes: 7000,
+            steps: 21_000,
             seed: 0,
         }
     }
 }
 
+/// For each stage that can be reached with `networks`, the examples of the episodes with these `seeds`.
+fn generate(seeds: Vec<u64>, networks: &Weighers) -> Result<Vec<Examples>> {
+    let episodes: Vec<Vec<Vec<Examples>>> = seeds
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|seed| Episode::new(seed)?.examples(networks))
+        .collect::<Result<_>>()?;
+    let mut stages = Vec::<Examples>::new();
+    for of_problem in episodes.into_iter().flatten() {
+        for (stage, examples) in of_problem.into_iter().enumerate() {
+            match stages.get_mut(stage) {
+                Some(all) => all.append(examples),
+                None => stages.push(examples),
+            }
+        }
+    }
+    Ok(stages)
+}
+
 impl Effort {
     /// Fits every stage's network.
     pub(crate) fn fit(&self, progress: &dyn Progress) -> Result<Weighers> {
-        progress.phase("Generating first rounds");
-        let rough = Self {
-            episodes: self.episodes.div_ceil(ROUGH_SHARE),
-            steps: self.steps.div_ceil(ROUGH_SHARE),
-            seed: !self.seed,
-        };
-        let rough = rough.stages(
-            rough.exercises(Episode::first_round)?,
-            ROUGH_STAGES,
-            progress,
-        )?;
-        progress.phase("Generating sessions");
-        self.stages(
-            self.exercises(|episode| episode.session(&rough))?,
-            STAGES,
-            progress,
-        )
-    }
-
-    fn exercises(
-        &self,
-        of: impl Fn(Episode) -> Result<Vec<Exercise>> + Sync,
-    ) -> Result<Vec<Exercise>> {
+        progress.phase("Fitting the labeller");
+        let turns = self.episodes.div_ceil(TURN).max(LEAST_TURNS);
         let mut rng = rng(self.seed);
-        let seeds: Vec<u64> = (0..self.episodes).map(|_| rng.random()).collect();
-        let each: Vec<Vec<Exercise>> = seeds
-            .into_par_iter()
-            .map(|seed| of(Episode::new(seed)?))
-            .collect::<Result<_>>()?;
-        Ok(each.into_iter().flatten().collect())
-    }
-
-    fn stages(
-        &self,
-        mut exercises: Vec<Exercise>,
-        stages: usize,
-        progress: &dyn Progress,
-    ) -> Result<Weighers> {
+        let mut trainees = Vec::<Trainee>::new();
         let mut networks = Weighers::default();
-        for stage in 0..stages {
-            progress.phase(&format!("Fitting stage {} of {stages}", stage + 1));
-            let drawn = exercises
-                .par_iter_mut()
-                .map(|exercise| exercise.advance(networks.0.last(), stage + 1 == stages));
-            let examples = Examples::joined(drawn.collect::<Result<_>>()?);
-            let (network, loss) =
-                training::train(&examples, networks.0.last(), self.steps, self.seed);
-            progress.notice(&format!(
-                "Stage {}: {} points, cross-entropy {loss:.3}",
-                stage + 1,
-                examples.len()
-            ));
-            networks.0.push(network);
+        let mut losses = [0.0; STAGES];
+        let judged = turns.div_ceil(4);
+        for turn in 0..turns {
+            progress.advance(turn, turns);
+            let seeds = (0..self.episodes.div_ceil(turns)).map(|_| rng.random());
+            let fresh = generate(seeds.collect(), &networks)?;
+            let span = turn as f32 / turns as f32..(turn + 1) as f32 / turns as f32;
+            for (stage, examples) in fresh.into_iter().enumerate() {
+                if stage == trainees.len() {
+                    trainees.push(Trainee::new(&examples, trainees.last(), rng.random()));
+                }
+                if turn + judged >= turns {
+                    losses[stage] += trainees[stage].loss(&examples) / judged as f32;
+                }
+                trainees[stage].learn(examples, self.steps.div_ceil(turns), span.clone());
+            }
+            networks = Weighers(trainees.iter().map(Trainee::network).collect());
         }
+        progress.notice(&format!(
+            "Cross-entropy of each stage on new episodes: {losses:.3?}"
+        ));
         Ok(networks)
     }
 }

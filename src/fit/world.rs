@@ -34,8 +34,8 @@ struct Landscape {
 }
 
 impl Landscape {
-    /// The centres are about 1 from the origin. They come in families, and some have a near twin.
-    fn new(rng: &mut Rng, count: usize, causes: usize) -> Self {
+    /// The centres are about 1 from the origin. Unless the world `is_plain`, they come in families, and some have a near twin.
+    fn new(rng: &mut Rng, count: usize, causes: usize, is_plain: bool) -> Self {
         let decay = rng.random_range(0.0..0.7);
         let basis = axes(causes, 1.0, decay, |length| direction(rng, causes, length));
         let families = Matrix::gaussian(
@@ -44,12 +44,12 @@ impl Landscape {
             rng,
         )
         .times(&basis);
-        let kinship = if rng.random_bool(0.3) {
+        let kinship = if is_plain || rng.random_bool(0.3) {
             0.0
         } else {
             rng.random_range(0.0..0.8f32)
         };
-        let twins = if rng.random_bool(0.4) {
+        let twins = if is_plain || rng.random_bool(0.4) {
             0.0
         } else {
             rng.random_range(0.0..0.45)
@@ -69,7 +69,7 @@ impl Landscape {
         centres.shuffle(rng);
         Self {
             centres,
-            deceit: if rng.random_bool(0.2) {
+            deceit: if is_plain || rng.random_bool(0.2) {
                 0.0
             } else {
                 rng.random_range(0.0..1.3)
@@ -144,6 +144,8 @@ pub(super) struct World {
     classes: Vec<Vec<Form>>,
     /// Variation that all classes share.
     nuisance: Matrix,
+    /// Long directions along which every class spreads evenly, as with size, pose or time.
+    trends: Matrix,
     /// The deviation of the logarithm of a row's distance from its form.
     tails: f32,
     /// The share of rows that lie part of the way to another class.
@@ -219,14 +221,14 @@ impl Instrument {
 }
 
 /// The forms of each class, which together lie about `spread` from its centre.
-fn forms(rng: &mut Rng, landscape: &Landscape, spread: f32) -> Vec<Vec<Form>> {
-    let most_forms = if rng.random_bool(0.3) {
+fn forms(rng: &mut Rng, landscape: &Landscape, spread: f32, is_plain: bool) -> Vec<Vec<Form>> {
+    let most_forms = if is_plain || rng.random_bool(0.3) {
         1.0
     } else {
         between(rng, 2.0, 14.0)
     };
     let apart = between(rng, 0.3, 1.3) * spread.min(1.0).sqrt();
-    let sheet = rng.random_range(0.1..0.97f32);
+    let sheet = rng.random_range(if is_plain { 0.0..0.6f32 } else { 0.1..0.97 });
     let dimensions = between(rng, 1.5, 10.0);
     let bending = rng.random_range(0.0..0.6);
     let unevenness = between(rng, 1.1, 1.8);
@@ -303,7 +305,10 @@ impl Viewpoint {
 
 impl World {
     pub(super) fn new(rng: &mut Rng, classes: usize) -> Self {
-        let is_table = rng.random_bool(0.35);
+        // Some worlds are plain blobs. Without them, the networks never learn how much a clear match or mismatch says.
+        let is_plain = rng.random_bool(0.15);
+        // Few classes more often come with few columns.
+        let is_table = rng.random_bool(if classes <= 4 { 0.55 } else { 0.32 });
         let causes = if is_table {
             between(rng, 3.0, 24.0)
         } else {
@@ -312,34 +317,41 @@ impl World {
         // In more dimensions, classes stay apart at a greater spread.
         let room = (causes as f32 / (classes as f32).ln().max(1.0)).sqrt();
         let spread = (room * between(rng, 0.07, 0.36)).min(1.7);
-        let landscape = Landscape::new(rng, classes, causes);
-        let classes = forms(rng, &landscape, spread);
+        let landscape = Landscape::new(rng, classes, causes, is_plain);
+        let classes = forms(rng, &landscape, spread, is_plain);
         let shift = if rng.random_bool(0.12) {
             0.01
         } else {
-            between(rng, 0.12, 1.2)
+            between(rng, 0.12, if is_plain { 0.7 } else { 1.2 })
         };
-        let groups = if rng.random_bool(0.4) {
+        let groups = if !is_plain && rng.random_bool(0.4) {
             between(rng, 2.0, 12.0) as usize
         } else {
             0
         };
         let style = between(rng, 0.25, 1.3);
         let count = between(rng, 1.0, 1.0 + causes as f32 / 2.0) as usize;
-        let length = between(rng, 0.1, 1.4);
+        let length = between(rng, 0.1, if is_plain { 0.5 } else { 1.4 });
+        let trends = rng.random_range(1..=2);
+        let trend = if rng.random_bool(if is_table { 0.3 } else { 0.06 }) {
+            between(rng, 0.7, 2.5)
+        } else {
+            0.0
+        };
         Self {
             causes,
+            trends: axes(trends, trend, 0.5, |length| direction(rng, causes, length)),
             nuisance: axes(count, length, 0.5, |length| {
                 landscape.departure(rng, None, length)
             }),
             tails: rng.random_range(0.0..0.4),
-            blended: if rng.random_bool(0.5) {
+            blended: if is_plain || rng.random_bool(0.5) {
                 0.0
             } else {
                 rng.random_range(0.0..0.3)
             },
             bursts: (
-                if rng.random_bool(0.65) {
+                if is_plain || rng.random_bool(0.65) {
                     1.0
                 } else {
                     f64::from(between(rng, 0.03, 0.5))
@@ -418,6 +430,11 @@ impl World {
             1.0,
             &Matrix::gaussian(classes.len(), self.nuisance.rows(), rng).times(&self.nuisance),
         );
+        // A uniform number between -1.7 and 1.7 has a deviation of 1.
+        let places = Matrix::from_fn(classes.len(), self.trends.rows(), |_, _| {
+            rng.random_range(-1.7..1.7)
+        });
+        causes.add_scaled(1.0, &places.times(&self.trends));
         self.gather_in_bursts(rng, classes, &mut causes);
         causes.add_scaled(1.0, &causes.times(&site.twist));
         causes

@@ -75,15 +75,14 @@ impl Belief {
         Self(candidates)
     }
 
-    /// The same order, with every ratio of two probabilities taken to this `power`.
-    pub(crate) fn tempered(mut self, power: f32) -> Self {
-        self.0
-            .iter_mut()
-            .for_each(|candidate| candidate.score = candidate.score.powf(power));
+    /// The same order, if with this `chance` the belief is no better than a hunch: the fourth root of its odds.
+    pub(crate) fn doubted(mut self, chance: f32) -> Self {
+        let hunch = |score: f32| score.sqrt().sqrt();
         let total: f32 = self.0.iter().map(|candidate| candidate.score).sum();
-        self.0
-            .iter_mut()
-            .for_each(|candidate| candidate.score /= total);
+        let of_hunches: f32 = self.0.iter().map(|candidate| hunch(candidate.score)).sum();
+        for Candidate { score, .. } in &mut self.0 {
+            *score = (1.0 - chance) * (*score / total) + chance * hunch(*score) / of_hunches;
+        }
         self
     }
 

@@ -26,7 +26,7 @@ pub use belief::{Belief, Candidate};
 pub use classes::LabelledBy;
 pub(crate) use classes::{ClassInfo, OwnClass, Syllabus};
 pub(crate) use classify::{
-    Agreement, Batch, Classifier, Passage, SITE_MEASURES, SLOTS, Weigher, Weighers,
+    Agreement, Batch, Classifier, Evidence, Passage, SITE_MEASURES, SLOTS, Weigher, Weighers,
 };
 pub(crate) use disagreement::Conflict;
 pub(crate) use judgement::{Finding, Judgement};

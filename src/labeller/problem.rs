@@ -8,6 +8,9 @@ use crate::cda::mapping::Fitted;
 use crate::math::Matrix;
 use crate::names::Label;
 
+/// Up to this many pictures of individuals keep twice the directions, as fine detail is what tells them apart. Past it,
+/// comparing every pair would take too long.
+const FEW_PICTURES: usize = 10_000;
 /// The most directions that points keep. With the lift that makes 128 numbers, which is enough for hundreds of classes
 /// and keeps the products quick.
 pub(crate) const RANK: usize = 127;
@@ -27,6 +30,8 @@ pub(crate) struct Problem {
     pub views: Vec<View>,
     /// False where the user has said that every row is of a known class.
     pub may_be_unknown: bool,
+    /// The chance that the networks' beliefs are no better than a hunch.
+    pub surprise: f32,
     /// Whether the user has said that no two tracks are one individual.
     pub tracks_are_distinct: bool,
     pub method: Method,
@@ -55,7 +60,11 @@ impl Problem {
     pub(crate) fn rank_for(points: usize, identities: bool, are_means: bool) -> usize {
         let each = if are_means { 2 } else { 3 };
         if identities {
-            RANK
+            if points <= FEW_PICTURES {
+                2 * RANK + 1
+            } else {
+                RANK
+            }
         } else {
             (points / each).clamp(16, RANK)
         }

@@ -14,6 +14,8 @@ const MOST: usize = 60_000;
 const INDIVIDUALS: usize = 40_000;
 /// Rows of a class that are enough to show its cluster.
 const ROWS_A_CLASS: usize = 20;
+/// The chance that real data is unlike all that the networks were fitted to. It lowers confidence, and changes no label.
+const SURPRISE: f32 = 0.07;
 
 /// A site's rows as a problem.
 pub(crate) struct Sample {
@@ -123,6 +125,7 @@ impl Sample {
             classes: classes.len(),
             views,
             may_be_unknown,
+            surprise: SURPRISE,
             tracks_are_distinct: choice.distinct_tracks,
             method: (**choice.settings).clone(),
         };

@@ -53,6 +53,11 @@ impl Matrix {
         Self::new(rows, cols, vec![0.0; rows * cols])
     }
 
+    /// No rows yet, but room for this many.
+    pub(crate) fn with_capacity(rows: usize, cols: usize) -> Self {
+        Self::new(0, cols, Vec::with_capacity(rows * cols))
+    }
+
     /// A matrix whose entry at row `i` and column `j` is `entry(i, j)`.
     pub fn from_fn(rows: usize, cols: usize, mut entry: impl FnMut(usize, usize) -> f32) -> Self {
         let mut values = Vec::with_capacity(rows * cols);
@@ -72,8 +77,9 @@ impl Matrix {
 
     /// Copies rows of `cols` numbers each.
     pub fn from_rows<R: AsRef<[f32]>>(cols: usize, rows: impl IntoIterator<Item = R>) -> Self {
-        let mut matrix = Self::zeros(0, cols);
-        rows.into_iter().for_each(|row| matrix.push(row.as_ref()));
+        let rows = rows.into_iter();
+        let mut matrix = Self::with_capacity(rows.size_hint().0, cols);
+        rows.for_each(|row| matrix.push(row.as_ref()));
         matrix
     }
 

@@ -6,9 +6,11 @@ use crate::names::Label;
 /// Partners that each part considers in a pass.
 const CANDIDATES: usize = 4;
 /// Similarity given up to join a part that is one cell's worth of rows smaller, which keeps cells small.
-const SIZE_COST: f32 = 0.08;
+const SIZE_COST: f32 = 0.16;
 /// Similarity that a shared label is worth.
 const SAME_LABEL: f32 = 0.1;
+/// Similarity given up to leave a labelled cell as it is once it is whole. Its mean is the first that the peer hears.
+const LABELLED_COST: f32 = 0.2;
 
 /// Rows on their way to being a cell.
 #[derive(Clone, Default)]
@@ -72,7 +74,10 @@ pub(super) fn merge(mut parts: Vec<Part>, mut sums: Matrix, needed: usize) -> Ve
             let worth = |other: &Neighbour| {
                 let partner = &parts[other.index];
                 let same_label = partner.label.is_some() && partner.label == parts[from].label;
+                let dilutes =
+                    partner.label.is_some() && !same_label && partner.groups.len() >= needed;
                 other.similarity + SAME_LABEL * f32::from(same_label)
+                    - LABELLED_COST * f32::from(dilutes)
                     - SIZE_COST * partner.rows as f32 / needed as f32
             };
             near.iter()

@@ -128,6 +128,8 @@ impl Learner {
             classes: syllabus.classes.len(),
             views: syllabus.views,
             may_be_unknown: true,
+            // Nobody reads a cell's confidence.
+            surprise: 0.0,
             tracks_are_distinct: false,
             method: self.method.clone(),
         };

@@ -1,17 +1,21 @@
 //! Labels points whose classes have many points each. This stands in for the paper's SVM, which needs both sites' rows.
 //!
-//! Each point has a `shortlist` of likely labels. For each of those, `measures` gathers evidence: from the given
-//! `labels`, from the `peers`' means, from the last beliefs through CDA's map (`prototypes`), and from the `clusters`
-//! around the point (`pooled`). A small `network` weighs it. That is one stage, and each stage has its own network.
+//! Each point has a `shortlist` of likely labels. The `evidence` for each comes from the given `labels`, from the
+//! `peers`' means, from the last beliefs through CDA's map (`prototypes`), and from the `clusters` around the point
+//! (`pooled`). A small `network` weighs its `measures`. That is one stage, and each stage has its own network.
 //!
 //! The networks are fitted by `colabel fit`, on generated data. The other constants here only shape the evidence:
 //! the networks learn what it is worth, so none is a threshold, and changing one means fitting again.
 
+mod candidates;
 mod clusters;
 mod colours;
+mod evidence;
+mod holdings;
 mod labels;
 mod measures;
 mod network;
+mod overview;
 mod peers;
 mod pooled;
 mod prototypes;
@@ -22,11 +26,12 @@ mod surroundings;
 use rayon::prelude::*;
 
 use self::colours::Colours;
+pub(crate) use self::evidence::Evidence;
 pub(crate) use self::labels::Agreement;
 use self::labels::FromLabels;
-use self::measures::Evidence;
-pub(crate) use self::measures::{Batch, SITE_MEASURES};
+pub(crate) use self::measures::Batch;
 pub(crate) use self::network::{Passage, Weigher, Weighers};
+pub(crate) use self::overview::SITE_MEASURES;
 pub(super) use self::peers::Placement;
 use self::prototypes::{Masses, Prototypes, fit_map};
 pub(crate) use self::shortlist::{SLOTS, Shortlist};
@@ -41,11 +46,23 @@ use crate::math::{Matrix, vector};
 const REMAPPING_STAGE: usize = 2;
 /// The solver's steps on Eq. 9 in the last stage. The others take the closed form, which is nearly there.
 const SOLVER_STEPS: u64 = 5;
-/// Real data surprises more than the generated data that the networks know, so their odds are taken to this power. It
-/// changes no label.
-const CAUTION: f32 = 0.75;
 /// Points that are measured and weighed at a time.
 const BLOCK: usize = 128;
+
+/// A rough logarithm that levels off below `least`. A float's bits, read as an integer, rise in step with its
+/// logarithm to within 0.06, and reading them is vectorised.
+fn log(value: f32, least: f32) -> f32 {
+    let bits = (if value > 0.0 { value + least } else { least }).to_bits() as i32;
+    (bits - 1.0f32.to_bits() as i32) as f32 * (std::f32::consts::LN_2 / (1 << 23) as f32)
+}
+
+/// What is believed before any stage.
+fn first_beliefs(problem: &Problem) -> Vec<Shortlist> {
+    let given = problem.given.iter();
+    given
+        .map(|&given| Shortlist::of_label(given, problem.classes))
+        .collect()
+}
 
 /// One problem, part of the way through its stages.
 pub(crate) struct Classifier {
@@ -60,11 +77,7 @@ pub(crate) struct Classifier {
 impl Classifier {
     pub(crate) fn new(problem: Problem) -> Result<Self> {
         let surroundings = Surroundings::new(&problem);
-        let beliefs: Vec<Shortlist> = problem
-            .given
-            .iter()
-            .map(|&given| Shortlist::of_label(given, problem.classes))
-            .collect();
+        let beliefs = first_beliefs(&problem);
         let masses = Masses::new(&problem, &beliefs);
         let peers = Placement::new(&problem, &masses)?;
         let colours = Colours::new(&masses.anchors(&peers));
@@ -161,7 +174,7 @@ impl Classifier {
         Ok(Inference {
             beliefs: votes
                 .into_par_iter()
-                .map(|votes| Belief::from_weights(votes).tempered(CAUTION))
+                .map(|votes| Belief::from_weights(votes).doubted(self.problem.surprise))
                 .collect(),
             floor: 0.5 * vector::quantile(fits, 0.01).unwrap_or(0.0),
             patches: self.surroundings.patches.of_point.clone(),
@@ -177,12 +190,7 @@ impl Classifier {
 
 /// What needs no stage: where the peers' means lie by the given labels alone.
 pub(super) fn first_placement(problem: &Problem) -> Result<Placement> {
-    let beliefs: Vec<Shortlist> = problem
-        .given
-        .iter()
-        .map(|&given| Shortlist::of_label(given, problem.classes))
-        .collect();
-    Placement::new(problem, &Masses::new(problem, &beliefs))
+    Placement::new(problem, &Masses::new(problem, &first_beliefs(problem)))
 }
 
 /// The map that changes nothing.

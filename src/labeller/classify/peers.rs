@@ -23,6 +23,18 @@ pub(super) struct Hearsay {
     pub traits: [f32; Hint::TRAITS],
 }
 
+impl Hearsay {
+    /// The share of the mean that lies in this site's directions.
+    pub(super) fn share_inside(&self) -> f32 {
+        self.traits[0]
+    }
+
+    /// The logarithm of the rows behind it, as a share of those of the peer's usual class.
+    pub(super) fn log_size(&self) -> f32 {
+        self.traits[4]
+    }
+}
+
 /// A mean that this site once sent, and how close a peer's unknown cell came to it.
 #[derive(Clone)]
 pub(super) struct Answer {

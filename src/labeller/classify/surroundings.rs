@@ -20,7 +20,7 @@ pub(super) struct Surroundings {
     pub closeness: Vec<f32>,
     /// Clusters of a few points.
     pub patches: Clustering,
-    /// Three clusterings whose counts follow the classes, finest first, and then the two natural ones.
+    /// Two clusterings whose counts follow the classes, finest first, and then the two natural ones.
     pub levels: Vec<Clustering>,
 }
 
@@ -72,11 +72,7 @@ impl Surroundings {
 
         let points = problem.points.rows();
         let classes = problem.classes;
-        let counts = [
-            (5 * classes + 14, 0.8),
-            (11 * classes / 5 + 5, 0.6),
-            (5 * classes / 4 + 2, 0.45),
-        ];
+        let counts = [(3 * classes + 9, 0.7), (3 * classes / 2 + 2, 0.5)];
         let counts = counts.map(|(count, most)| count.min((most * points as f32).ceil() as usize));
         let mut merging = Merging::new(&walk);
         let patches = merging.merge((points / 8).max(counts[0]), 0.0).clustering();
@@ -107,6 +103,6 @@ impl Surroundings {
 
     /// The clusters that part the unknown points into prototypes.
     pub(super) fn prototype_clusters(&self) -> &Clustering {
-        &self.levels[1]
+        &self.levels[0]
     }
 }
