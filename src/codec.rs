@@ -2,14 +2,12 @@
 
 use std::marker::PhantomData;
 
-use bincode::config::{Configuration, Fixint, LittleEndian};
+use bincode::config::{Config, Configuration, Fixint, LittleEndian};
 use serde::de::{DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::limits;
 
-/// The most that a stored file may make the decoder allocate.
-const STORED_LIMIT: usize = 1 << 32;
 const CHECKSUM_BYTES: usize = 16;
 /// With integers of a fixed width, the size of a message says nothing about the counts in it.
 const CONFIG: Configuration<LittleEndian, Fixint> =
@@ -20,9 +18,9 @@ pub(crate) fn encode<T: Serialize>(value: &T) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, CONFIG).expect("every colabel type can be encoded")
 }
 
-fn decode_within<T: DeserializeOwned, const LIMIT: usize>(bytes: &[u8]) -> Result<T, String> {
+fn decode_with<T: DeserializeOwned>(bytes: &[u8], config: impl Config) -> Result<T, String> {
     // The borrowing decoder checks a claimed length against the bytes at hand before it allocates.
-    match bincode::serde::borrow_decode_from_slice(bytes, CONFIG.with_limit::<LIMIT>()) {
+    match bincode::serde::borrow_decode_from_slice(bytes, config) {
         Ok((value, used)) if used == bytes.len() => Ok(value),
         Ok((_, used)) => Err(format!("{} stray bytes follow it", bytes.len() - used)),
         Err(error) => Err(error.to_string()),
@@ -31,7 +29,7 @@ fn decode_within<T: DeserializeOwned, const LIMIT: usize>(bytes: &[u8]) -> Resul
 
 /// Decodes bytes from a peer. Stray bytes after the value are an error.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    decode_within::<T, { 2 * limits::MESSAGE_BYTES }>(bytes)
+    decode_with(bytes, CONFIG.with_limit::<{ 2 * limits::MESSAGE_BYTES }>())
 }
 
 /// A kind of stored file. It starts with one line of text that gives the kind and its version.
@@ -48,28 +46,32 @@ impl Format {
         format!("colabel {} {}\n", self.name, self.version).into_bytes()
     }
 
-    /// What follows the first line of `bytes`.
-    pub(crate) fn body<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], String> {
-        bytes.strip_prefix(&self.header()[..]).ok_or_else(|| {
-            if bytes.starts_with(format!("colabel {} ", self.name).as_bytes()) {
-                format!(
-                    "this {} was written by a newer colabel; upgrade to open it",
-                    self.name
-                )
+    /// The version of `bytes`, which is this one or an earlier, and what follows their first line.
+    pub(crate) fn open<'a>(&self, bytes: &'a [u8]) -> Result<(u32, &'a [u8]), String> {
+        let name = self.name;
+        let body = |version: u32| {
+            Some((
+                version,
+                bytes.strip_prefix(&Self { name, version }.header()[..])?,
+            ))
+        };
+        (1..=self.version).find_map(body).ok_or_else(|| {
+            if bytes.starts_with(format!("colabel {name} ").as_bytes()) {
+                format!("this {name} was written by a newer colabel; upgrade to open it")
             } else {
-                format!("this is not a colabel {}", self.name)
+                format!("this is not a colabel {name}")
             }
         })
     }
 
     /// A whole file that holds `value`.
     pub(crate) fn write<T: Serialize>(&self, value: &T) -> Vec<u8> {
-        [self.header(), seal(value)].concat()
+        seal_after(self.header(), value)
     }
 
-    /// Undoes [`Format::write`].
+    /// Undoes [`Format::write`]. `T` must be the type of the version that `bytes` are of.
     pub(crate) fn read<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T, String> {
-        unseal(self.body(bytes)?).map_err(|cause| {
+        unseal(self.open(bytes)?.1).map_err(|cause| {
             format!(
                 "the {} is damaged ({cause}); restore it from a backup",
                 self.name
@@ -80,8 +82,14 @@ impl Format {
 
 /// Encodes `value` and appends a checksum.
 pub(crate) fn seal<T: Serialize>(value: &T) -> Vec<u8> {
-    let mut bytes = encode(value);
-    let checksum = blake3::hash(&bytes);
+    seal_after(Vec::new(), value)
+}
+
+fn seal_after<T: Serialize>(mut bytes: Vec<u8>, value: &T) -> Vec<u8> {
+    let start = bytes.len();
+    bincode::serde::encode_into_std_write(value, &mut bytes, CONFIG)
+        .expect("every colabel type can be encoded");
+    let checksum = blake3::hash(&bytes[start..]);
     bytes.extend_from_slice(&checksum.as_bytes()[..CHECKSUM_BYTES]);
     bytes
 }
@@ -90,7 +98,8 @@ pub(crate) fn seal<T: Serialize>(value: &T) -> Vec<u8> {
 pub(crate) fn unseal<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     match bytes.split_last_chunk::<CHECKSUM_BYTES>() {
         Some((body, checksum)) if blake3::hash(body).as_bytes().starts_with(checksum) => {
-            decode_within::<T, STORED_LIMIT>(body)
+            // Whatever was written must read back, so there is no limit.
+            decode_with(body, CONFIG)
         }
         _ => Err("its checksum is wrong".into()),
     }
@@ -118,4 +127,22 @@ pub(crate) fn bounded<'de, const MOST: usize, T: Deserialize<'de>, D: Deserializ
     }
 
     source.deserialize_seq(List::<MOST, T>(PhantomData))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "it takes 9 GB of memory"]
+    fn a_file_of_more_than_four_gibibytes_reads_back() {
+        let format = Format {
+            name: "test",
+            version: 1,
+        };
+        let text = "x".repeat(1 << 20);
+        let bytes = format.write(&vec![&text; 4100]);
+        let texts: Vec<String> = format.read(&bytes).unwrap();
+        assert!(texts.len() == 4100 && texts[4099] == text);
+    }
 }

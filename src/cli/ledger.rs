@@ -1,28 +1,73 @@
-//! `inspect`, `audit` and `reset-ledger`.
+//! `inspect`, `audit`, `forget` and `reset-ledger`.
+
+use std::path::PathBuf;
 
 use super::Console;
-use super::flags::{Choices, Single};
+use super::flags::{Choices, ReaderFlags, Single};
 use crate::output::AuditOptions;
-use crate::site::Site;
+use crate::site::{Job, Site};
 use crate::text::counted;
 use crate::{Error, Result};
 
 const DISCLOSURE: &str = "a reset puts these rows in new cells. A peer that has had sessions on the old cells, or that \
     compares notes with one that has, can subtract old means from new ones and so may isolate single rows. With \
-    another embedding, it learns a second view of the same rows. If these are other rows that only reuse the ids, \
-    nothing more is disclosed";
+    another embedding, it learns a second view of the same rows. A home that has lost sessions goes on without \
+    them. Either way, `colabel audit` can no longer prove a floor";
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Inspect {
     #[command(flatten)]
     input: Single,
+    /// What this trusted peer would get, which may have been given cells before [default: a new peer]
+    #[arg(long, value_name = "NAME")]
+    peer: Option<String>,
+    /// The data set's name, as `run` would give it
+    #[arg(long, value_name = "NAME", default_value = "")]
+    dataset: String,
     #[command(flatten)]
     choices: Choices,
 }
 
 impl Inspect {
     pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
-        console.answer(&site.inspect(&self.choices.job(self.input, false)?, console)?)
+        let job = Job {
+            name: self.dataset,
+            ..self.choices.job(self.input, false)?
+        };
+        console.answer(&site.inspect(&job, self.peer.as_deref(), console)?)
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Forget {
+    /// The data set, with the rows deleted from it [default: every data set]
+    data: Option<PathBuf>,
+    /// A file of id,label, which gives the rows of a matrix their ids
+    #[arg(long, value_name = "FILE", requires = "data")]
+    labels: Vec<PathBuf>,
+    #[command(flatten)]
+    reader: ReaderFlags,
+}
+
+impl Forget {
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+        let Self {
+            data,
+            labels,
+            reader,
+        } = self;
+        let input = data.map(|data| Single { data, labels }.input(reader.into()));
+        let forgetting = site.forget(input.as_ref(), console)?;
+        let scope = match forgetting.missing_rows {
+            Some(0) => "No released row is missing from this data yet, so delete the rows before the next session.".into(),
+            Some(rows) => format!("This data lacks {} that had been released.", counted(rows, "row")),
+            None => format!("The ledger has {}.", counted(forgetting.datasets, "data set")),
+        };
+        let text = format!(
+            "{scope} Each peer's next session leaves out every row that is missing by then, and replaces its lesson. What \
+             was sent before cannot be taken back.\n"
+        );
+        console.answer_as(text, &forgetting)
     }
 }
 

@@ -115,6 +115,11 @@ enum Command {
     /// Show every message sent and received, and what each peer has been told in all
     #[command(after_help = "Example:\n  colabel audit --peer south --totals")]
     Audit(ledger::ShowAudit),
+    /// Keep deleted rows out of every later session, even with peers that were given their cells
+    #[command(
+        after_help = "Example, after deleting the rows of someone who withdrew consent:\n  colabel forget rows.csv"
+    )]
+    Forget(ledger::Forget),
     /// Form new cells for rows that have been released before; it says what that discloses
     #[command(after_help = "Example:\n  colabel reset-ledger rows.csv --yes")]
     ResetLedger(ledger::Reset),
@@ -190,6 +195,7 @@ impl Cli {
             Command::Serve(serve) => serve.run(site()?, self.quiet),
             Command::Status => console.answer(&crate::daemon::status(&site()?)?),
             Command::Audit(audit) => audit.run(&site()?, self.json, console),
+            Command::Forget(forget) => forget.run(&site()?, console),
             Command::ResetLedger(reset) => reset.run(&site()?, console),
             Command::Predict(predict) => predict.run(None, console),
             Command::Train(train) => train.run(console),

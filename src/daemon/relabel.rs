@@ -32,7 +32,7 @@ fn wanted(service: &Service, name: &str, dataset: &DatasetConfig) -> Option<Basi
         let mut state = service.state();
         state.labelled.get(name) != Some(&basis) && !state.expects_session(name, dataset)
     };
-    (is_needed && Stamp::of(dataset) == stamp).then_some(basis)
+    (is_needed && Stamp::of(dataset, &service.site) == stamp).then_some(basis)
 }
 
 fn relabel(service: &Service, name: &str, dataset: &DatasetConfig, basis: Basis) -> Result<()> {

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::DatasetConfig;
+use crate::site::Site;
+use crate::store::Ledger;
 
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 /// A peer that has let this many requests for a session pass is no longer waited for.
@@ -20,18 +22,20 @@ pub(super) fn back_off(failures: u32, most: Duration) -> Duration {
         .min(most)
 }
 
-/// Changes whenever a data set's files or settings do.
+/// Changes whenever a data set's files or settings do, or the ledger is told to forget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stamp(u64);
 
 impl Stamp {
-    pub(crate) fn of(dataset: &DatasetConfig) -> Self {
+    pub(crate) fn of(dataset: &DatasetConfig, site: &Site) -> Self {
         let mut hasher = DefaultHasher::new();
         let mut settings = dataset.clone();
         settings.peers.clear();
         format!("{settings:?}").hash(&mut hasher);
+        let mark = Ledger::of(&site.home).forgetting_mark();
         let files = dataset
             .inputs()
+            .chain([&mark])
             .flat_map(|input| {
                 walkdir::WalkDir::new(input)
                     .follow_links(true)

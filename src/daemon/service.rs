@@ -101,7 +101,7 @@ async fn watch_files(service: Arc<Service>) {
         let config = service.state().config.clone();
         let began = Instant::now();
         for (name, dataset) in &config.dataset {
-            let stamp = tokio::task::block_in_place(|| Stamp::of(dataset));
+            let stamp = tokio::task::block_in_place(|| Stamp::of(dataset, &service.site));
             service.state().schedule.observe(
                 name,
                 stamp,

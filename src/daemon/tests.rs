@@ -106,13 +106,14 @@ impl Mock {
             unfinished: None,
         };
         stream.send(&Message::Hello(hello).encode()).unwrap();
+        stream.send(&Message::Latest(None).encode()).unwrap();
         stream
             .send(&Message::Resume([None, None]).encode())
             .unwrap();
-        let third = (0..3)
+        let fourth = (0..4)
             .map(|_| Message::decode(&stream.receive(ANY).unwrap()).unwrap())
             .last();
-        assert!(matches!(third, Some(Message::Round(..))), "{third:?}");
+        assert!(matches!(fourth, Some(Message::Round(..))), "{fourth:?}");
         stream
     }
 

@@ -34,7 +34,7 @@ impl Turn<'_> {
     fn wait_until_settled(&self, name: &str, dataset: &DatasetConfig) -> Result<Stamp> {
         let deadline = Instant::now() + self.config.patience();
         while Instant::now() < deadline && !self.connection.is_closed() {
-            let stamp = Stamp::of(dataset);
+            let stamp = Stamp::of(dataset, &self.service.site);
             if self.service.state().schedule.settled(name) == Some(stamp) {
                 return Ok(stamp);
             }
@@ -66,7 +66,7 @@ impl Turn<'_> {
             self.config.sessions_per_day,
             &progress,
         )?;
-        if Stamp::of(dataset) != stamp {
+        if Stamp::of(dataset, &self.service.site) != stamp {
             return Err(Error::Changed(
                 "its files changed while they were being read".into(),
             ));

@@ -135,6 +135,14 @@ impl Transform {
         rows
     }
 
+    /// The same for means in the units of [`Transform::unfitted`]. Those of rows that are scaled by rows are scaled already.
+    pub(crate) fn scaled_means(&self, means: Matrix) -> Matrix {
+        match self {
+            Self::Rows => means,
+            Self::Columns { .. } => self.scaled(means),
+        }
+    }
+
     /// Means of prepared rows, in units that owe nothing to this site's fit, so that a peer can apply its own.
     /// For columns that undoes the projection, and gives a mean of the raw rows in which far ones count for less.
     pub(crate) fn unfitted(&self, means: Matrix) -> Matrix {

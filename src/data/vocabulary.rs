@@ -15,7 +15,7 @@ use crate::{Error, Result, limits};
 pub struct Naming {
     /// The peers' names for some of this site's classes, each as `MINE=THEIRS`.
     pub alias: Vec<String>,
-    /// The classes whose names and means never leave this site.
+    /// The classes whose names and rows are kept out of every session. An entry may list several, with commas between them.
     pub private: Vec<String>,
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct Vocabulary {
     pub labels: Vec<Option<Label>>,
     /// This site's spelling of each aliased class, labelled here or not.
     pub spellings: BTreeMap<Key, String>,
-    /// The private classes, labelled here or not.
+    /// The private classes. [`Vocabulary::check_private`] makes sure that they are labelled.
     pub withheld: BTreeSet<Key>,
 }
 
@@ -66,11 +66,6 @@ impl Vocabulary {
             spellings.entry(Key::of(theirs)).or_insert(mine.to_owned());
         }
         let shared = |name: &str| printable(aliases.get(&Key::of(name)).copied().unwrap_or(name));
-        let withheld: BTreeSet<Key> = naming
-            .private
-            .iter()
-            .map(|name| Key::of(&shared(name)))
-            .collect();
 
         let mut uses = BTreeMap::<&str, usize>::new();
         dataset
@@ -97,12 +92,11 @@ impl Vocabulary {
                 )));
             }
             if !key.is_unknown() {
-                let private = withheld.contains(&key);
                 classes.entry(key.clone()).or_insert(Class {
                     key: key.clone(),
                     name: name.to_owned(),
                     shared_name,
-                    private,
+                    private: false,
                 });
             }
             key_of.insert(name, key);
@@ -113,19 +107,20 @@ impl Vocabulary {
             limits::MEAN_VALUES,
             "classes times features",
         )?;
-        let classes: Vec<Class> = classes.into_values().collect();
-        // A slip in a private name would send the very class that it was meant to keep.
-        for key in withheld
-            .iter()
-            .filter(|key| classes.iter().all(|class| class.key != **key))
-        {
-            if let Some(class) = classes.iter().find(|class| class.key.nearly(key)) {
-                let private = quoted(key.as_str());
-                let near = quoted(&class.name);
-                return Err(Error::Input(format!(
-                    "no class is named {private}, so it cannot be private; is it {near}?"
-                )));
-            }
+        let mut withheld = BTreeSet::new();
+        for listed in &naming.private {
+            // Commas part a list of names, unless a class has them in its own.
+            let is_one = classes.contains_key(&Key::of(&shared(listed)));
+            let names = if is_one {
+                vec![&**listed]
+            } else {
+                listed.split(',').collect()
+            };
+            withheld.extend(names.into_iter().map(|name| Key::of(&shared(name.trim()))));
+        }
+        let mut classes: Vec<Class> = classes.into_values().collect();
+        for class in &mut classes {
+            class.private = withheld.contains(&class.key);
         }
         let label = |name: &String| {
             classes
@@ -143,6 +138,34 @@ impl Vocabulary {
             spellings,
             withheld,
         })
+    }
+
+    /// Refuses a private name that is no class at any of the `sites`. A slip would send the very class that it was meant to keep.
+    pub(crate) fn check_private(sites: &[&Self]) -> Result<()> {
+        let classes = || sites.iter().flat_map(|site| &site.classes);
+        // A name with commas is a list at a site that lacks the class, so one site that knows every name is enough.
+        if sites.iter().any(|site| {
+            site.withheld
+                .iter()
+                .all(|key| classes().any(|class| class.key == *key))
+        }) {
+            return Ok(());
+        }
+        let mut withheld = sites.iter().flat_map(|site| &site.withheld);
+        let Some(key) = withheld.find(|&key| classes().all(|class| class.key != *key)) else {
+            return Ok(());
+        };
+        let advice = match classes().find(|class| class.key.nearly(key)) {
+            Some(class) => format!("is it {}?", quoted(&class.name)),
+            None => {
+                "check its spelling, or label a few of its rows so that the others can be found"
+                    .into()
+            }
+        };
+        Err(Error::Input(format!(
+            "no class is named {}, so it cannot be `private`; {advice}",
+            quoted(key.as_str())
+        )))
     }
 
     /// This site's spelling of `label`.

@@ -17,7 +17,7 @@ use crate::labeller::{
 };
 use crate::math::{Rng, rng};
 use crate::names::{Label, UNKNOWN};
-use crate::privacy::{Page, Release};
+use crate::privacy::{Page, Release, Rule};
 use crate::protocol::{Session, Task};
 
 /// Points that are drawn from a problem of rows for each stage. A problem of cells gives half as many.
@@ -229,7 +229,11 @@ impl Episode {
                 &rows.dataset,
                 &rows.vocabulary,
                 &rows.survey,
-                min_cell,
+                &Rule {
+                    min_cell,
+                    peer: None,
+                    private: vec![false; classes.len()],
+                },
             )?;
             let mut of_cells = vec![Vec::new(); release.table.sizes().len()];
             for (cell, &class) in release.cell_of_row.iter().zip(&classes) {

@@ -122,6 +122,12 @@ impl Belief {
             .map_or(0.0, |candidate| candidate.score)
     }
 
+    /// Whether the labels that are `meant` are the likeliest, or have a chance of a fifth together.
+    pub(crate) fn may_be(&self, meant: impl Fn(Label) -> bool) -> bool {
+        let chances = self.weighted(1.0).filter(|&(label, _)| meant(label));
+        meant(self.best().label) || chances.map(|(_, chance)| chance).sum::<f32>() >= 0.2
+    }
+
     /// The pseudo-label, with its entropy for Eq. 1.
     pub(crate) fn guess(&self) -> Guess {
         let scores: Vec<f32> = self.0.iter().map(|candidate| candidate.score).collect();

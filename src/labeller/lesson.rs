@@ -25,6 +25,14 @@ pub(crate) struct Teaching {
     pub classes: Vec<Told>,
 }
 
+impl Teaching {
+    /// The names of the classes that the peer labelled.
+    pub(crate) fn taught(&self) -> impl Iterator<Item = &str> {
+        let taught = self.classes.iter().filter(|told| told.labelled.is_some());
+        taught.map(|told| told.name.as_str())
+    }
+}
+
 /// What a peer has said of one class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Told {
@@ -46,8 +54,12 @@ pub(crate) struct Probe {
 }
 
 /// What this site gave for a lesson.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Disclosure {
+    /// The name that it gave the data set, which may be empty.
+    pub dataset: String,
+    /// What it said of its features, those that the peer lacks too.
+    pub features: Schema,
     /// The bytes of the rounds that it sent.
     pub bytes_sent: usize,
     /// The bytes of the rounds that it received.
@@ -58,4 +70,6 @@ pub(crate) struct Disclosure {
     pub smallest_cell: usize,
     /// The classes that it named.
     pub classes_named: Vec<String>,
+    /// The peer's classes of which it sent a mean.
+    pub classes_found: Vec<String>,
 }

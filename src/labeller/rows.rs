@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::judgement::judge;
-use super::{OwnClass, Problem, Teaching, View};
+use super::{Choice, Labelling, OwnClass, Problem, Teaching, View};
+use crate::cda::Settings;
 use crate::data::{Dataset, Naming, Scale, Schema, Vocabulary};
 use crate::names::Label;
 use crate::privacy::Survey;
+use crate::progress::Silent;
 use crate::text::quoted;
 use crate::{Error, Result};
 
@@ -55,6 +57,54 @@ impl Rows {
         let frame = &self.survey.frame;
         View::new(teaching, frame, &self.schema())
             .is_ok_and(|mut view| judge(&mut view, &self.own_classes(), frame, true).is_unrelated)
+    }
+
+    /// Whether each row is or may be of a private class. That shapes what is sent, so no peer's lesson has a say.
+    pub(crate) fn private(&self, settings: &Settings) -> Result<Vec<bool>> {
+        let withheld = &self.vocabulary.withheld;
+        if !self.vocabulary.classes.iter().any(|class| class.private) {
+            return Ok(vec![false; self.dataset.rows()]);
+        }
+        let choice = Choice {
+            settings,
+            no_unknown: false,
+            distinct_tracks: false,
+            adapt: None,
+        };
+        let Labelling {
+            classes,
+            given,
+            beliefs,
+            ..
+        } = Labelling::new(self, &[], &choice, &Silent)?;
+        let is_private = |label: Label| {
+            label
+                .class()
+                .is_some_and(|class| withheld.contains(&classes[class].key))
+        };
+        let rows = given.iter().zip(&beliefs);
+        Ok(rows
+            .map(|(given, belief)| given.map_or_else(|| belief.may_be(is_private), is_private))
+            .collect())
+    }
+
+    /// The survey of a site that lacks the `private` rows, unless there are none.
+    pub(crate) fn survey_without(
+        &self,
+        private: &[bool],
+        identities: bool,
+    ) -> Result<Option<Survey>> {
+        let public = private.iter().filter(|&&is_private| !is_private).count();
+        if public == private.len() {
+            return Ok(None);
+        }
+        if self.survey.order.iter().all(|&row| private[row as usize]) {
+            return Err(Error::Privacy(
+                "every row may be of a `private` class, so nothing can be sent".into(),
+            ));
+        }
+        let rank = Problem::rank_for(public, identities, false);
+        Survey::without(&self.dataset.features, private, self.schema().scale, rank).map(Some)
     }
 
     /// A track is one individual, so it cannot have two labels.

@@ -26,6 +26,8 @@ pub struct Finished {
     pub(crate) settings: Settings,
     /// The cells, if a session was just held on them.
     pub(crate) standing: Option<Standing>,
+    /// The labelled classes that such a session could not teach.
+    pub(crate) untaught: Vec<String>,
     /// Why some lessons were not used, or were used with care.
     pub(crate) lesson_notes: Vec<String>,
     pub(crate) wording: Wording,

@@ -8,6 +8,7 @@ use data_encoding::BASE64;
 use rayon::prelude::*;
 
 use super::Finished;
+use super::introduction::Introduction;
 use super::review::Question;
 use super::scatter::{Panel, panels};
 use super::{PeerSummary, Summary};
@@ -40,6 +41,15 @@ struct Report<'a> {
 }
 
 impl Report<'_> {
+    fn introduction(&self, lesson: &Lesson) -> [(&'static str, String); 5] {
+        let introduction = Introduction {
+            dataset: lesson.disclosure.dataset.clone(),
+            features: lesson.disclosure.features.clone(),
+            settings: lesson.method.clone(),
+        };
+        introduction.lines()
+    }
+
     fn colour(&self, column: impl Borrow<usize>) -> String {
         let column = *column.borrow();
         // Steps of the golden angle keep neighbouring classes apart, however many there are.

@@ -5,36 +5,23 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::exposure::Resemblance;
+use super::introduction::Introduction;
 use super::notes;
-use crate::cda::Settings;
-use crate::data::{Scale, Schema};
+use crate::cda::{Method, Settings};
 use crate::labeller::Rows;
-use crate::math::vector;
 use crate::names::Label;
-use crate::privacy::{Release, Standing, Survey};
+use crate::privacy::{Release, Standing};
 use crate::progress::Wording;
 use crate::protocol::Learner;
 use crate::text::{counted, printable, some_of};
-
-/// Rows that are compared with their cells.
-const SAMPLE: usize = 4000;
-
-/// The cosine between a row and its cell's mean, both taken from the site's centre. At 1 the mean shows the row.
-#[derive(Debug, Serialize)]
-struct Resemblance {
-    /// The median over rows.
-    pub median: f32,
-    /// The 95th percentile.
-    pub high: f32,
-    /// The largest.
-    pub highest: f32,
-}
 
 /// A data set as colabel sees it, before anything is sent.
 #[derive(Debug, Serialize)]
 pub struct Inspection {
     rows: usize,
-    features: Schema,
+    #[serde(flatten)]
+    introduction: Introduction,
     groups: Option<usize>,
     labels: BTreeMap<String, usize>,
     cells: Standing,
@@ -48,40 +35,12 @@ pub struct Inspection {
     wording: Wording,
 }
 
-impl Resemblance {
-    fn of(survey: &Survey, release: &Release) -> Self {
-        let placed = survey
-            .order
-            .iter()
-            .filter_map(|&row| Some((row, release.cell_of_row[row as usize]? as usize)));
-        let (rows, cells): (Vec<u32>, Vec<usize>) = placed.take(SAMPLE).unzip();
-        let frame = &survey.frame;
-        let mut cells = release.table.means().select(cells);
-        if frame.transform.scale() == Scale::Columns {
-            cells = frame.transform.scaled(cells);
-        }
-        let rows = frame.offsets(survey.raw(&rows)).normalised();
-        let cells = frame.centred(cells).normalised();
-        let cosines: Vec<f32> = rows
-            .iter()
-            .zip(cells.iter())
-            .map(|(row, cell)| vector::dot(row, cell))
-            .collect();
-        let [median, high, highest] = [0.5, 0.95, 1.0]
-            .map(|share| vector::quantile(cosines.iter().copied(), share).unwrap_or(0.0));
-        Self {
-            median,
-            high,
-            highest,
-        }
-    }
-}
-
 impl Inspection {
-    /// Inspects `rows`, whose cells are formed.
+    /// Inspects `rows`, whose cells are formed and whose data set has this `name`.
     pub(crate) fn new(
         rows: &Rows,
         release: &Release,
+        name: &str,
         settings: &Settings,
         wording: Wording,
     ) -> Self {
@@ -104,7 +63,11 @@ impl Inspection {
         let private = vocabulary.classes.iter().filter(|class| class.private);
         Self {
             rows: dataset.rows(),
-            features: release.table.schema().clone(),
+            introduction: Introduction {
+                dataset: name.to_owned(),
+                features: release.table.schema().clone(),
+                settings: Method::clone(settings),
+            },
             groups: dataset.groups.is_some().then_some(groups),
             labels: labels
                 .into_iter()
@@ -120,6 +83,7 @@ impl Inspection {
                 .notes
                 .iter()
                 .chain(&notes::wild_rows(rows))
+                .chain(&notes::on_cells(&release.standing, &release.untaught, rows))
                 .map(|note| wording(note))
                 .collect(),
             wording,
@@ -127,31 +91,24 @@ impl Inspection {
     }
 }
 
-impl fmt::Display for Inspection {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Standing {
-            cells,
-            smallest_cell,
-            rows_in_cells,
-            duplicates,
-            waiting,
-            retired,
-            abstaining,
-        } = self.cells;
-        let features = &self.features;
-        let or_none = |names: &[String]| {
-            if names.is_empty() {
-                "none".into()
-            } else {
-                some_of(names, 20)
-            }
-        };
-        let labels: Vec<String> = self
-            .labels
-            .iter()
+fn or_none(names: &[String], most: usize) -> String {
+    if names.is_empty() {
+        "none".into()
+    } else {
+        some_of(names, most)
+    }
+}
+
+impl Inspection {
+    fn write_reading(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let features = &self.introduction.features;
+        let labels: Vec<String> = (self.labels.iter())
             .map(|(name, count)| format!("{name} ({count})"))
             .collect();
         let scale = format!("{:?}", features.scale).to_lowercase();
+        let groups = self
+            .groups
+            .map_or("none".into(), |groups| groups.to_string());
         writeln!(out, "What was read")?;
         writeln!(
             out,
@@ -159,69 +116,101 @@ impl fmt::Display for Inspection {
             counted(self.rows, "row"),
             counted(features.dimension, "feature")
         )?;
-        writeln!(
-            out,
-            "  Groups: {}",
-            self.groups
-                .map_or("none".into(), |groups| groups.to_string())
-        )?;
-        writeln!(out, "  Labels: {}", or_none(&labels))?;
-        self.notes
-            .iter()
-            .try_for_each(|note| writeln!(out, "  Note: {}", printable(note)))?;
+        writeln!(out, "  Groups: {groups}")?;
+        writeln!(out, "  Labels: {}", or_none(&labels, 20))?;
+        (self.notes.iter()).try_for_each(|note| writeln!(out, "  Note: {}", printable(note)))
+    }
+
+    fn write_cells(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Standing {
+            cells,
+            smallest_cell,
+            rows_in_cells,
+            lingering,
+            duplicates,
+            waiting,
+            retired,
+            private,
+            abstaining,
+        } = self.cells;
+        let cells = counted(cells, "cell");
         writeln!(out, "What a session sees")?;
         writeln!(
             out,
-            "  {} holding {rows_in_cells} distinct rows; the smallest holds {smallest_cell}",
-            counted(cells, "cell")
+            "  {cells} holding {rows_in_cells} distinct rows and {lingering} deleted ones; the smallest holds {smallest_cell}"
         )?;
         writeln!(
             out,
-            "  Rows outside them: {duplicates} duplicates, {waiting} waiting for a new cell, {retired} retired"
+            "  Rows outside them: {duplicates} duplicates, {waiting} waiting for a new cell, {retired} retired, {private} private"
         )?;
         writeln!(
             out,
             "  Cells with conflicting labels, which abstain: {abstaining}"
-        )?;
+        )
+    }
+
+    fn write_disclosure(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "What a peer is told")?;
-        writeln!(out, "  Class names: {}", or_none(&self.class_names_sent))?;
+        for (heading, text) in self.introduction.lines() {
+            writeln!(out, "  {heading}: {text}")?;
+        }
+        writeln!(
+            out,
+            "  Class names: {}",
+            or_none(&self.class_names_sent, usize::MAX)
+        )?;
         writeln!(
             out,
             "  Class names kept private: {}",
-            or_none(&self.class_names_kept)
+            or_none(&self.class_names_kept, usize::MAX)
         )?;
-        writeln!(out, "  Column names: {}", or_none(&features.columns))?;
+        writeln!(out, "  Which of its own classes seem to be here")?;
+        let distances = if self.introduction.settings.no_distances {
+            ""
+        } else {
+            ", and rounded distances"
+        };
         writeln!(
             out,
-            "  Extractor: {}",
-            features
-                .extractor
-                .as_deref()
-                .map_or("not stated".into(), printable)
-        )?;
-        writeln!(
-            out,
-            "  {} rounds of class means, row counts and rounded distances; the first is {} bytes",
+            "  {} rounds of the mean of all cells, class means with their row counts{distances}; the first is {} bytes",
             self.rounds, self.first_round_bytes
-        )?;
+        )
+    }
+
+    fn write_worst(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Resemblance {
+            median,
+            high,
+            highest,
+            told_apart,
+        } = self.resemblance;
         writeln!(out, "What a peer could learn at worst")?;
         writeln!(
             out,
             "  The mean, size and label of a cell. The cosine between a row and its cell's mean is"
         )?;
-        let Resemblance {
-            median,
-            high,
-            highest,
-        } = self.resemblance;
         writeln!(
             out,
             "  {median:.2} at the median, {high:.2} at the 95th percentile and {highest:.2} at most (1 is the row itself)."
         )?;
         writeln!(
             out,
-            "  A larger {} lowers it. Nothing has been sent.",
+            "  If it holds a row already, a simple test tells one that is here from one that is not {:.0}% of the time.",
+            100.0 * told_apart
+        )?;
+        writeln!(
+            out,
+            "  A larger {} lowers both. Nothing has been sent.",
             (self.wording)("`min_cell`")
         )
+    }
+}
+
+impl fmt::Display for Inspection {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.write_reading(out)?;
+        self.write_cells(out)?;
+        self.write_disclosure(out)?;
+        self.write_worst(out)
     }
 }

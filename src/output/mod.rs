@@ -1,17 +1,22 @@
 //! What people read: the output folder, the terminal's summary, and the views of the ledger and the journal.
 
 mod audit;
+mod exposure;
 mod finished;
 mod folder;
 mod html;
 mod inspect;
+mod introduction;
+mod messages;
 mod notes;
 mod predictions;
+mod proof;
 mod review;
 mod scatter;
 mod summary;
 mod summary_text;
 mod tables;
+mod totals;
 
 pub(crate) use audit::Audit;
 pub use audit::AuditOptions;

@@ -3,6 +3,7 @@
 use super::{Disagreement, Finished, Summary};
 use crate::data::Oddity;
 use crate::labeller::{Agreement, ClassInfo, Finding, Judgement, LabelledBy, Rows};
+use crate::privacy::Standing;
 use crate::text::{counted, quoted, some_of};
 
 /// The most notes of one kind.
@@ -124,6 +125,37 @@ pub(super) fn wild_rows(rows: &Rows) -> Vec<String> {
         .collect()
 }
 
+/// Which rows and classes a session leaves out, and which deleted rows it does not.
+pub(super) fn on_cells(standing: &Standing, untaught: &[String], rows: &Rows) -> Vec<String> {
+    let waiting = standing.waiting.saturating_sub(rows.survey.wild.len());
+    let states = [
+        (
+            waiting,
+            "waiting to fill a new cell, and not used in the session",
+        ),
+        (
+            standing.retired,
+            "edited, shed or in a retired cell, and not used in the session",
+        ),
+        (
+            standing.lingering,
+            "deleted or edited, but still in cells that this peer had before; `colabel forget` takes them out",
+        ),
+    ];
+    let states = states.iter().filter(|(count, _)| *count > 0);
+    let mut notes: Vec<String> = states
+        .map(|(count, state)| format!("{} {state}", counted(*count, "row")))
+        .collect();
+    if !untaught.is_empty() {
+        let names: Vec<String> = untaught.iter().map(|name| quoted(name)).collect();
+        notes.push(format!(
+            "peers are not taught {}, as no cell has that label alone; more rows of it, or a smaller `min_cell`, may mend that",
+            some_of(&names, MOST)
+        ));
+    }
+    notes
+}
+
 fn inseparable(agreement: &Agreement) -> Option<String> {
     agreement.is_near_chance().then(|| {
         format!(
@@ -196,22 +228,8 @@ pub(super) fn of(finished: &Finished, summary: &Summary) -> Vec<String> {
             some_of(suspects, 5)
         ));
     }
-    let standing = finished.standing.unwrap_or_default();
-    for (count, state) in [
-        (
-            standing
-                .waiting
-                .saturating_sub(finished.rows.survey.wild.len()),
-            "waiting to fill a new cell",
-        ),
-        (standing.retired, "edited or in a retired cell"),
-    ] {
-        if count > 0 {
-            notes.push(format!(
-                "{} {state}, and not used in the session",
-                counted(count, "row")
-            ));
-        }
+    if let Some(standing) = &finished.standing {
+        notes.extend(on_cells(standing, &finished.untaught, &finished.rows));
     }
     if let Some(Err(cause)) = &finished.labelling.refined {
         notes.push(format!(

@@ -1,111 +1,79 @@
-//! Finds the frozen cells that are still whole, and merges those that have become too small for the rule.
+//! Unites the cells that are too small for today's rule. The parts stay, and serve again if the rule is eased.
 
+use super::census::Census;
 use super::merge::{Part, merge};
-use super::partition::RowFacts;
-use super::{Book, Survey};
 use crate::math::{Matrix, vector};
 
 /// Rows that show where a cell lies.
 const EXAMPLES: usize = 16;
 
-/// What the data holds of one frozen cell now.
-#[derive(Clone, Default)]
-struct Remains {
-    part: Part,
-    examples: Vec<u32>,
-}
+impl Census<'_> {
+    fn part(&self, cell: u32) -> Part {
+        let mut part = Part {
+            pieces: vec![cell],
+            rows: self.book.cells[cell as usize].rows as usize,
+            groups: Vec::new(),
+            label: self
+                .members(cell)
+                .find_map(|member| self.labels[member as usize]),
+        };
+        part.add_groups(
+            self.members(cell).map(|member| self.group(member)),
+            self.needed,
+        );
+        part
+    }
 
-impl Book {
-    /// The whole cells in rising order, after merging those with fewer than `needed` groups.
-    pub(super) fn whole_cells(
-        &mut self,
-        survey: &Survey,
-        members: &[Option<u32>],
-        facts: RowFacts,
-        needed: usize,
-    ) -> Vec<u32> {
-        let remains = self.remains(survey, members, facts, needed);
-        let whole: Vec<(u32, Remains)> = (0..)
-            .zip(remains)
-            .filter(|(cell, left)| left.part.rows == self.sizes[*cell as usize] as usize)
-            .collect();
-        if whole
+    /// About the sum of the points of `cell`.
+    fn sum(&self, cell: u32) -> Vec<f32> {
+        let rows = self
+            .members(cell)
+            .filter_map(|member| self.presence[member as usize].row());
+        let mut sum = self
+            .survey
+            .points(&rows.take(EXAMPLES).collect::<Vec<_>>())
+            .mean();
+        vector::scale(&mut sum, self.book.cells[cell as usize].rows as f32);
+        sum
+    }
+
+    /// Only cells that lie in no other are united, which keeps any two nested or disjoint.
+    pub(super) fn enlarge(&mut self) {
+        let mut cells = self.book.roots();
+        cells.retain(|&cell| self.may_stand(cell) && !self.is_needless_union(cell));
+        if cells
             .iter()
-            .all(|(_, left)| left.part.groups.len() >= needed)
+            .all(|&cell| self.are_enough(self.members(cell)))
         {
-            return whole.into_iter().map(|(cell, _)| cell).collect();
+            return;
         }
-
-        let mut parts = Vec::new();
-        let mut sums = Matrix::zeros(0, survey.frame.rank() + 1);
-        for (cell, Remains { part, examples }) in whole {
-            let mut sum = survey.points(&examples).mean();
-            vector::scale(&mut sum, part.rows as f32);
-            sums.push(&sum);
-            parts.push(Part {
-                pieces: vec![cell],
-                ..part
-            });
-        }
-        let mut successor: Vec<u32> = (0..self.sizes.len() as u32).collect();
-        let mut cells = Vec::new();
-        for merged in merge(parts, sums, needed) {
-            let cell = self.unite(&merged);
-            for piece in merged.pieces {
-                successor[piece as usize] = cell;
+        let parts = cells.iter().map(|&cell| self.part(cell)).collect();
+        let sums = Matrix::from_rows(
+            self.survey.frame.rank() + 1,
+            cells.iter().map(|&cell| self.sum(cell)),
+        );
+        for merged in merge(parts, sums, self.needed) {
+            if merged.pieces.len() > 1 {
+                self.unite(merged.pieces);
             }
-            cells.push(cell);
         }
-        for member in &mut self.members {
-            member.cell = member.cell.map(|cell| successor[cell as usize]);
-        }
-        cells.sort_unstable();
-        cells
     }
 
-    fn remains(
-        &self,
-        survey: &Survey,
-        members: &[Option<u32>],
-        facts: RowFacts,
-        needed: usize,
-    ) -> Vec<Remains> {
-        let mut remains = vec![Remains::default(); self.sizes.len()];
-        let mut is_counted = vec![false; self.members.len()];
-        // A row that was released may look wild beside later ones, and is still a member.
-        let wild = survey.wild.iter().map(|(row, _)| row);
-        for &row in survey.order.iter().chain(wild) {
-            let Some(member) = members[row as usize] else {
-                continue;
-            };
-            let Some(cell) = self.cell_of(Some(member)) else {
-                continue;
-            };
-            let Remains { part, examples } = &mut remains[cell as usize];
-            part.label = part.label.or(facts.labels[row as usize]);
-            // A second row of one member is a copy, which may bring a label and nothing else.
-            if std::mem::replace(&mut is_counted[member as usize], true) {
-                continue;
-            }
-            part.rows += 1;
-            part.add_groups([facts.groups[row as usize]], needed);
-            if examples.len() < EXAMPLES {
-                examples.push(row);
-            }
+    /// Freezes the union of `parts`. Its mean comes from theirs, so it tells nothing new.
+    pub(super) fn unite(&mut self, parts: Vec<u32>) -> u32 {
+        let book = &mut *self.book;
+        let rows: u32 = parts
+            .iter()
+            .map(|&part| book.cells[part as usize].rows)
+            .sum();
+        let mut mean = vec![0.0; book.means.cols()];
+        for &part in &parts {
+            let share = book.cells[part as usize].rows as f32 / rows as f32;
+            vector::add_scaled(&mut mean, share, book.means.row(part as usize));
         }
-        remains
-    }
-
-    /// The cell that stands for all of `merged`. Its mean comes from the frozen ones, so it tells nothing new.
-    fn unite(&mut self, merged: &Part) -> u32 {
-        if let [alone] = merged.pieces[..] {
-            return alone;
-        }
-        let mut mean = vec![0.0; self.means.cols()];
-        for &piece in &merged.pieces {
-            let share = self.sizes[piece as usize] as f32 / merged.rows as f32;
-            vector::add_scaled(&mut mean, share, self.means.row(piece as usize));
-        }
-        self.freeze(&mean, merged.rows)
+        let union = book.freeze(&mean, rows as usize);
+        book.cells[union as usize].parts = parts;
+        self.listed.push(Vec::new());
+        union
     }
 }

@@ -1,11 +1,9 @@
-//! Enters the rows that a book has not seen: edited ones without a cell, and new ones in new cells.
+//! Enters the rows that no book has seen, in new cells.
 
-use super::ids::{are_positions, hash};
 use super::partition::{RowFacts, means, partition};
 use super::recognise::Matches;
 use super::sketch::{Sketch, Tree};
 use super::{Book, Survey};
-use crate::data::Dataset;
 use crate::names::Label;
 
 /// Near-duplicates count once: one of them stands in for all.
@@ -38,28 +36,6 @@ impl Copies {
 }
 
 impl Book {
-    /// New content under a known id is an edit. It is entered without a cell, so that renaming it does not free it.
-    pub(super) fn bar_edited_rows(&mut self, dataset: &Dataset, matches: &mut Matches) {
-        let mut is_present = vec![false; self.members.len()];
-        for &member in matches.members.iter().flatten() {
-            is_present[member as usize] = true;
-        }
-        let ids_shift = are_positions(&dataset.ids);
-        for row in 0..dataset.rows() {
-            if matches.members[row].is_some() {
-                continue;
-            }
-            let Some(&earlier) = self.ids.get(&hash(&dataset.ids[row])) else {
-                continue;
-            };
-            // Where ids only count the rows, the id's last owner may just have moved to another.
-            let has_moved = ids_shift && is_present[earlier as usize];
-            if !has_moved {
-                matches.members[row] = Some(self.enter(matches.sketches[row], None));
-            }
-        }
-    }
-
     /// Forms cells of `needed` groups from the `new` rows, if they are enough.
     pub(super) fn add_cells(
         &mut self,
@@ -98,15 +74,5 @@ impl Book {
             members[row as usize] =
                 stand_in[row as usize].and_then(|first| members[first as usize]);
         }
-    }
-
-    /// Notes which member each id stands for now.
-    pub(super) fn remember_ids(&mut self, dataset: &Dataset, members: &[Option<u32>]) {
-        for (id, member) in dataset.ids.iter().zip(members) {
-            if let Some(member) = member {
-                self.ids.insert(hash(id), *member);
-            }
-        }
-        self.rows = dataset.rows();
     }
 }

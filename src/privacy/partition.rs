@@ -19,6 +19,13 @@ const MOST_CORE: usize = 60_000;
 pub(super) struct RowFacts<'a> {
     pub labels: &'a [Option<Label>],
     pub groups: &'a [u32],
+    /// Whether the user has stated those groups. If not, each row is its own.
+    pub has_groups: bool,
+}
+
+/// The rows that form cells of `needed` groups. Each of the labelled `classes` needs enough for a cell of its own.
+pub(super) fn core_size(needed: usize, classes: usize) -> usize {
+    (3 * needed * classes / 2).clamp(SAMPLE, MOST_CORE)
 }
 
 /// Cells of at least `needed` groups that hold all of `rows`, but for a few whose labels fit no cell.
@@ -34,12 +41,11 @@ pub(super) fn partition(
         return rows.iter().map(|&row| vec![row]).collect();
     }
     let no_anchors = Matrix::zeros(0, survey.frame.rank() + 1);
-    // Each labelled class needs rows enough for a cell of its own.
     let classes: HashSet<Label> = rows
         .iter()
         .filter_map(|&row| facts.labels[row as usize])
         .collect();
-    let size = (3 * needed * classes.len() / 2).clamp(SAMPLE, MOST_CORE);
+    let size = core_size(needed, classes.len());
     let mut core = survey.sample(rows, facts.labels, &no_anchors, needed + 1, size);
     let mut groups: HashSet<u32> = core.iter().map(|&row| facts.groups[row as usize]).collect();
     core.extend(

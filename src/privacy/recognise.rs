@@ -1,10 +1,12 @@
 //! Which rows of a data set a book has seen before.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 
-use super::Book;
 use super::ids::{hash, is_plain_count, unordered_hash};
 use super::sketch::{Sketch, Tree};
+use super::{Book, kinship};
 use crate::data::Dataset;
 
 /// Which rows of a data set a book knows by their content.
@@ -20,6 +22,27 @@ impl Matches {
     pub(crate) fn count(&self) -> usize {
         self.members.iter().flatten().count()
     }
+
+    /// Whether each member of `book` is among the rows.
+    pub(super) fn presence(&self, book: &Book) -> Vec<bool> {
+        let mut is_present = vec![false; book.members.len()];
+        self.members
+            .iter()
+            .flatten()
+            .for_each(|&member| is_present[member as usize] = true);
+        is_present
+    }
+}
+
+/// What the rows that no book recognises are to one book.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Strangers {
+    /// New rows, or edits where they have a member's id or place.
+    MayBeEdits,
+    /// Other rows, which only reuse its ids.
+    Unrelated,
+    /// Its own rows, with other features or their columns in another order.
+    Disguised,
 }
 
 impl Book {
@@ -40,38 +63,72 @@ impl Book {
         Matches { sketches, members }
     }
 
-    /// Whether rows that it does not recognise may still be its own, with other features or columns in another order.
-    pub(super) fn may_know(&self, dataset: &Dataset) -> bool {
-        self.shares_most_ids(dataset) || self.has_witness_in(dataset)
+    /// Whether more of its witnesses show in rows that are not `known` than in those that it knows, as when columns move.
+    fn is_witnessed(&self, dataset: &Dataset, known: &[bool]) -> bool {
+        let hits = dataset
+            .features
+            .blocks()
+            .into_par_iter()
+            .flat_map_iter(|block| {
+                let rows = dataset.features.select(block.clone());
+                let hashes = rows.iter().map(unordered_hash).zip(block);
+                hashes
+                    .filter(|(hash, _)| self.witnesses.contains(hash))
+                    .map(|(hash, row)| (hash, known[row]))
+                    .collect::<Vec<_>>()
+            });
+        let hits: BTreeSet<(u64, bool)> = hits.collect();
+        let in_known = hits.iter().filter(|(_, is_known)| *is_known).count();
+        let only_in_others = hits
+            .iter()
+            .filter(|(hash, _)| !hits.contains(&(*hash, true)))
+            .count();
+        only_in_others > in_known
     }
 
-    fn knows_id(&self, id: &str) -> bool {
-        self.ids.contains_key(&hash(id))
-    }
-
-    fn shares_most_ids(&self, dataset: &Dataset) -> bool {
-        let shared = dataset.ids.iter().filter(|id| self.knows_id(id)).count();
-        let fewer = dataset.rows().min(self.rows);
-        let more = dataset.rows().max(self.rows);
-        // Any two data sets share their row numbers, so those count only if the sizes are alike too.
-        let sizes_are_alike = 4 * more <= 5 * fewer;
-        2 * shared > fewer && (sizes_are_alike || !is_plain_count(&dataset.ids))
-    }
-
-    fn has_witness_in(&self, dataset: &Dataset) -> bool {
-        dataset.features.blocks().into_par_iter().any(|block| {
-            let rows = dataset.features.select(block);
-            rows.iter()
-                .any(|row| self.witnesses.contains(&unordered_hash(row)))
-        })
+    /// What the rows that are not `known` to any book are to this one.
+    pub(super) fn verdict(
+        &self,
+        dataset: &Dataset,
+        matches: &Matches,
+        known: &[bool],
+    ) -> Strangers {
+        if !known.contains(&false) {
+            return Strangers::MayBeEdits;
+        }
+        if self.is_witnessed(dataset, known) {
+            return Strangers::Disguised;
+        }
+        let successors = self.successors(dataset, matches, known);
+        if successors.len() <= matches.count() {
+            return Strangers::MayBeEdits;
+        }
+        let are_kin = if successors.len() >= kinship::LEAST_ROWS {
+            let sketch =
+                |&(row, member): &(usize, u32)| (row, self.members[member as usize].sketch);
+            kinship::are_kin(
+                &dataset.features,
+                &successors.iter().map(sketch).collect::<Vec<_>>(),
+            )
+        } else if 2 * successors.len() > dataset.rows().min(self.rows) {
+            // Too few to tell, and most of the data.
+            true
+        } else {
+            return Strangers::MayBeEdits;
+        };
+        if are_kin {
+            Strangers::Disguised
+        } else {
+            Strangers::Unrelated
+        }
     }
 
     /// Marks each row that it knows, by its content or by an id that lasts.
     pub(super) fn claim(&self, dataset: &Dataset, matches: &Matches, claimed: &mut [bool]) {
         let ids_last = !is_plain_count(&dataset.ids);
         for (row, claimed) in claimed.iter_mut().enumerate() {
-            *claimed |=
-                matches.members[row].is_some() || (ids_last && self.knows_id(&dataset.ids[row]));
+            *claimed |= matches.members[row].is_some()
+                || (ids_last && self.ids.contains_key(&hash(&dataset.ids[row])));
         }
     }
 }

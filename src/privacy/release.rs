@@ -1,33 +1,26 @@
 //! Turns a data set and its page of the ledger into the table that a session may see.
 
-use std::collections::BTreeSet;
-
-use serde::Serialize;
-
-use super::partition::RowFacts;
-use super::{Book, CellTable, Page, Selection, Survey};
+use super::census::Census;
+use super::ids::{hash, is_plain_count};
+use super::page::Shelf;
+use super::partition::{RowFacts, core_size};
+use super::recognise::Strangers;
+use super::table::frozen;
+use super::votes::Votes;
+use super::{Book, CellTable, Page, Recipient, Selection, Standing, Survey};
 use crate::data::{Dataset, Schema, Vocabulary};
 use crate::names::Label;
 use crate::text::counted;
 use crate::{Error, Result};
 
-/// Where a data set's rows stand towards the privacy rule.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Standing {
-    /// Cells in the table.
-    pub cells: usize,
-    /// The distinct rows in the smallest of them.
-    pub smallest_cell: usize,
-    /// The distinct rows in all of them.
-    pub rows_in_cells: usize,
-    /// Duplicates and near-duplicates of those rows, which count once.
-    pub duplicates: usize,
-    /// New rows that do not yet fill a cell, or that have wild values.
-    pub waiting: usize,
-    /// Rows that were edited, or whose cell lost a row. They are labelled, but add nothing to a session.
-    pub retired: usize,
-    /// Cells whose rows have conflicting labels.
-    pub abstaining: usize,
+/// What may be released, and to whom.
+pub(crate) struct Rule {
+    /// The distinct groups in a cell.
+    pub min_cell: usize,
+    /// None for a peer that has been given nothing.
+    pub peer: Option<Recipient>,
+    /// Whether each row may be of a private class.
+    pub private: Vec<bool>,
 }
 
 /// A cell table, with what the site may know about it and a session may not.
@@ -38,148 +31,285 @@ pub(crate) struct Release {
     pub cell_of_row: Vec<Option<u32>>,
     /// The counts.
     pub standing: Standing,
-    /// The frozen cells, with any that are new. The ledger must hold it before anything is sent.
-    pub book: Book,
+    /// The labelled classes that are not private, and yet label no cell.
+    pub untaught: Vec<String>,
+    /// The books with their numbers, and with any new cells. The ledger must hold them before anything is sent.
+    pub books: Vec<(u32, Book)>,
+}
+
+/// The data as the gate sees it.
+struct Applicant<'a> {
+    dataset: &'a Dataset,
+    survey: &'a Survey,
+    facts: RowFacts<'a>,
+    rule: &'a Rule,
+}
+
+/// The cells that the books offer.
+struct Offering {
+    cells: Vec<(u32, Vec<u32>)>,
+    count: usize,
+    cell_of_row: Vec<Option<u32>>,
+    /// Whether each row is a member of some book.
+    is_member: Vec<bool>,
+    /// The members of the cells that are in the data.
+    present: usize,
+}
+
+impl Applicant<'_> {
+    /// Enters the rows that are not `known` in the `shelves`: the edited ones without a cell, and the new in the first.
+    fn enrol(&self, shelves: &mut [Shelf], known: &mut [bool]) {
+        let Self {
+            dataset,
+            survey,
+            rule,
+            ..
+        } = self;
+        for shelf in shelves
+            .iter_mut()
+            .filter(|shelf| shelf.strangers == Strangers::MayBeEdits)
+        {
+            shelf
+                .book
+                .bar_edited_rows(dataset, &mut shelf.matches, known);
+        }
+        let lacks_ids = is_plain_count(&dataset.ids);
+        let is_any_untraced = shelves.iter().any(|shelf| {
+            (lacks_ids || shelf.book.lacks_ids)
+                && shelf.matches.presence(&shelf.book).contains(&false)
+        });
+        let mut new = survey.order.clone();
+        new.retain(|&row| !known[row as usize]);
+        let Shelf { book, matches, .. } = &mut shelves[0];
+        let cells = book.cells.len();
+        book.add_cells(survey, &new, self.facts, rule.min_cell, matches);
+        book.may_repeat_rows |= is_any_untraced && book.cells.len() > cells;
+        for shelf in shelves {
+            shelf.book.remember_ids(dataset, &shelf.matches.members);
+        }
+    }
+
+    /// A hash of the row's group, if the data has groups. An empty one is the row's own.
+    fn group(&self, row: usize) -> Option<u32> {
+        let name = &self.dataset.groups.as_ref()?[row];
+        Some(hash(if name.is_empty() {
+            &self.dataset.ids[row]
+        } else {
+            name
+        }) as u32)
+    }
+
+    /// Adds the cells of `shelf` that the peer may have to the `offering`.
+    fn draw_on(&self, shelf: &mut Shelf, offering: &mut Offering) {
+        let Self { survey, rule, .. } = self;
+        let members = &shelf.matches.members;
+        let mut census = Census::new(
+            &mut shelf.book,
+            survey,
+            self.facts,
+            rule.min_cell,
+            rule.peer,
+        );
+        // A row that was released may look wild beside later ones, and is still a member.
+        let wild = survey.wild.iter().map(|&(row, _)| row);
+        let private = (0..)
+            .zip(&rule.private)
+            .filter_map(|(row, is_private)| is_private.then_some(row));
+        for row in survey.order.iter().copied().chain(wild).chain(private) {
+            let place = row as usize;
+            if let Some(member) = members[place] {
+                // After a reset two books know a row, and it may count in only the first.
+                let is_taken = std::mem::replace(&mut offering.is_member[place], true);
+                census.count(
+                    row,
+                    member,
+                    self.group(place),
+                    is_taken || rule.private[place],
+                );
+            }
+        }
+        let cells = census.offer();
+        let mut cell_of_member = vec![None; census.presence.len()];
+        for (place, &cell) in (offering.count as u32..).zip(&cells) {
+            for member in census
+                .members(cell)
+                .filter(|&member| census.is_here(member))
+            {
+                cell_of_member[member as usize] = Some(place);
+                offering.present += 1;
+            }
+        }
+        for (cell, member) in offering.cell_of_row.iter_mut().zip(members) {
+            *cell = cell.or(member.and_then(|member| cell_of_member[member as usize]));
+        }
+        if let Some(peer) = rule.peer.filter(|_| !cells.is_empty()) {
+            shelf.book.give(peer, cells.iter().copied());
+        }
+        offering.count += cells.len();
+        if !cells.is_empty() {
+            offering.cells.push((shelf.number, cells));
+        }
+    }
+
+    fn offering(&self, shelves: &mut [Shelf]) -> Offering {
+        let mut offering = Offering {
+            cells: Vec::new(),
+            count: 0,
+            cell_of_row: vec![None; self.dataset.rows()],
+            is_member: vec![false; self.dataset.rows()],
+            present: 0,
+        };
+        shelves
+            .iter_mut()
+            .for_each(|shelf| self.draw_on(shelf, &mut offering));
+        offering
+    }
+
+    fn votes(&self, offering: &Offering, books: &[(u32, Book)]) -> Result<Votes> {
+        let mut votes = Votes::new(offering.count, &offering.cell_of_row, self.facts.labels);
+        let is_orphan = |row: usize| offering.is_member[row] && offering.cell_of_row[row].is_none();
+        let orphans: Vec<(u32, Label)> = (self.survey.order.iter())
+            .filter(|&&row| is_orphan(row as usize))
+            .filter_map(|&row| Some((row, self.facts.labels[row as usize]?)))
+            .collect();
+        // Where a cell is one individual, no other can stand for it.
+        if !orphans.is_empty() && self.rule.min_cell > 1 {
+            let (means, _) = frozen(&offering.cells, books)?;
+            votes.inherit(&orphans, self.survey, means, &offering.cell_of_row);
+        }
+        Ok(votes)
+    }
+
+    /// Twice the cells that one batch of rows can form. Single rows are never united.
+    fn most_cells(&self, classes: usize) -> u32 {
+        match self.rule.min_cell {
+            1 => u32::MAX,
+            needed => (2 * core_size(needed, classes) / needed).max(2 * classes + 2) as u32,
+        }
+    }
+
+    fn standing(
+        &self,
+        offering: &Offering,
+        known: &[bool],
+        table: &CellTable,
+        votes: &Votes,
+    ) -> Standing {
+        let private = &self.rule.private;
+        let rows = self.dataset.rows();
+        let placed = offering.cell_of_row.iter().flatten().count();
+        let is_waiting = |&row: &usize| !offering.is_member[row] && !known[row] && !private[row];
+        let waiting = (0..rows).filter(is_waiting).count();
+        let private = private.iter().filter(|&&is_private| is_private).count();
+        Standing {
+            cells: table.sizes.len(),
+            smallest_cell: table.smallest_cell(),
+            rows_in_cells: offering.present,
+            lingering: table.sizes.iter().map(|&size| size as usize).sum::<usize>()
+                - offering.present,
+            duplicates: placed - offering.present,
+            waiting,
+            retired: rows - placed - waiting - private,
+            private,
+            abstaining: votes.abstaining(),
+        }
+    }
+
+    fn nothing_to_release(&self, books: &[(u32, Book)]) -> Error {
+        let unit = if self.facts.has_groups {
+            "distinct group"
+        } else {
+            "distinct row"
+        };
+        let needed = counted(self.rule.min_cell, unit);
+        let public = if self.rule.private.contains(&true) {
+            " outside the private classes"
+        } else {
+            ""
+        };
+        if books.iter().all(|(_, book)| book.cells.is_empty()) {
+            return Error::Privacy(format!(
+                "the data is too small for one cell: it needs at least {needed}{public}"
+            ));
+        }
+        Error::Privacy(format!(
+            "no cell of {needed}{public} is left; restore the rows that were deleted or edited, add new ones, or see \
+             `colabel reset-ledger`"
+        ))
+    }
 }
 
 impl Release {
-    /// Enters new rows in the page's book, and makes the table of every cell that is whole and has `min_cell` groups.
+    /// Enters new rows in the page's books, and makes the table of every cell that the `rule` allows. The
+    /// `survey` is of the rows that are not private.
     pub(crate) fn new(
         page: Page,
         dataset: &Dataset,
         vocabulary: &Vocabulary,
         survey: &Survey,
-        min_cell: usize,
+        rule: &Rule,
     ) -> Result<Self> {
-        let (mut book, mut matches) = page.found.unwrap_or_else(|| {
-            let book = Book::new(survey, min_cell == 1, page.is_reset);
-            let matches = book.recognise(dataset);
-            (book, matches)
-        });
         let groups = dataset.group_numbers();
         let facts = RowFacts {
             labels: &vocabulary.labels,
             groups: &groups,
+            has_groups: dataset.groups.is_some(),
         };
-
-        book.bar_edited_rows(dataset, &mut matches);
-        let mut new = survey.order.clone();
-        new.retain(|&row| matches.members[row as usize].is_none() && !page.elsewhere[row as usize]);
-        book.add_cells(survey, &new, facts, min_cell, &mut matches);
-        let members = matches.members;
-        book.remember_ids(dataset, &members);
-
-        let cells = book.whole_cells(survey, &members, facts, min_cell);
-        if cells.is_empty() {
-            return Err(nothing_to_release(&book, dataset, min_cell));
+        let applicant = Applicant {
+            dataset,
+            survey,
+            facts,
+            rule,
+        };
+        let Page {
+            number,
+            mut shelves,
+            mut known,
+            is_reset,
+        } = page;
+        if shelves.is_empty() {
+            let book = Book::new(survey, rule.min_cell == 1, is_reset);
+            shelves.push(Shelf {
+                number,
+                matches: book.recognise(dataset),
+                book,
+                strangers: Strangers::Unrelated,
+            });
         }
-        let cell_of_row: Vec<Option<u32>> = (members.iter())
-            .map(|&member| {
-                cells
-                    .binary_search(&book.cell_of(member)?)
-                    .ok()
-                    .map(|place| place as u32)
-            })
+        applicant.enrol(&mut shelves, &mut known);
+        let offering = applicant.offering(&mut shelves);
+        let books: Vec<(u32, Book)> = shelves
+            .into_iter()
+            .map(|shelf| (shelf.number, shelf.book))
             .collect();
-        let votes = labels_in_cells(cells.len(), &cell_of_row, facts.labels);
-        let schema = Schema::of(dataset, book.transform.scale());
-        let table = book.table(selection(cells, &votes, vocabulary, schema))?;
+        if offering.count == 0 {
+            return Err(applicant.nothing_to_release(&books));
+        }
 
-        let placed = cell_of_row.iter().flatten().count();
-        let distinct = table.sizes.iter().map(|&size| size as usize).sum();
-        let outside = new.iter().chain(survey.wild.iter().map(|(row, _)| row));
-        let waiting = outside
-            .filter(|&&row| members[row as usize].is_none())
-            .count();
-        let standing = Standing {
-            cells: table.sizes.len(),
-            smallest_cell: table.smallest_cell(),
-            rows_in_cells: distinct,
-            duplicates: placed - distinct,
-            waiting,
-            retired: dataset.rows() - placed - waiting,
-            abstaining: votes.iter().filter(|labels| labels.len() > 1).count(),
+        let votes = applicant.votes(&offering, &books)?;
+        let (taught, labels) = votes.agreed();
+        let selection = Selection {
+            cells: offering.cells.clone(),
+            most_cells: applicant.most_cells(taught.len()),
+            labels,
+            classes: taught
+                .iter()
+                .map(|&class| vocabulary.classes[class].shared_name.clone())
+                .collect(),
+            withheld: vocabulary.withheld.clone(),
+            schema: Schema::of(dataset, books[0].1.transform.scale()),
         };
+        let (table, places) = CellTable::with_places(selection, &books)?;
+        let untaught = (vocabulary.classes.iter().enumerate())
+            .filter(|(number, class)| !class.private && taught.binary_search(number).is_err());
         Ok(Self {
+            standing: applicant.standing(&offering, &known, &table, &votes),
+            cell_of_row: (offering.cell_of_row.iter())
+                .map(|cell| cell.map(|cell| places[cell as usize]))
+                .collect(),
+            untaught: untaught.map(|(_, class)| class.name.clone()).collect(),
             table,
-            cell_of_row,
-            standing,
-            book,
+            books,
         })
     }
-}
-
-/// The given labels among each cell's rows.
-fn labels_in_cells(
-    cells: usize,
-    cell_of_row: &[Option<u32>],
-    labels: &[Option<Label>],
-) -> Vec<BTreeSet<Label>> {
-    let mut votes = vec![BTreeSet::new(); cells];
-    for (cell, label) in cell_of_row.iter().zip(labels) {
-        if let (Some(cell), Some(label)) = (cell, label) {
-            votes[*cell as usize].insert(*label);
-        }
-    }
-    votes
-}
-
-/// A cell with a row of a private class is unknown to a session, and one whose labels conflict has none.
-fn agreed_label(votes: &BTreeSet<Label>, vocabulary: &Vocabulary) -> Option<Label> {
-    let mut classes = votes.iter().filter_map(|label| label.class());
-    if classes.any(|class| vocabulary.classes[class].private) {
-        return Some(Label::Unknown);
-    }
-    votes.first().copied().filter(|_| votes.len() == 1)
-}
-
-fn selection(
-    cells: Vec<u32>,
-    votes: &[BTreeSet<Label>],
-    vocabulary: &Vocabulary,
-    schema: Schema,
-) -> Selection {
-    let mut labels: Vec<Option<Label>> = votes
-        .iter()
-        .map(|votes| agreed_label(votes, vocabulary))
-        .collect();
-    // The table names only the classes that label a cell, so they are numbered afresh.
-    let used: BTreeSet<usize> = labels
-        .iter()
-        .flatten()
-        .filter_map(|label| label.class())
-        .collect();
-    let used: Vec<usize> = used.into_iter().collect();
-    for label in labels.iter_mut().flatten() {
-        *label = label.renumbered(|class| used.partition_point(|&other| other < class));
-    }
-    let classes = used
-        .iter()
-        .map(|&class| vocabulary.classes[class].shared_name.clone())
-        .collect();
-    Selection {
-        cells,
-        labels,
-        classes,
-        withheld: vocabulary.withheld.clone(),
-        schema,
-    }
-}
-
-fn nothing_to_release(book: &Book, dataset: &Dataset, needed: usize) -> Error {
-    let unit = if dataset.groups.is_some() {
-        "distinct group"
-    } else {
-        "distinct row"
-    };
-    let needed = counted(needed, unit);
-    if book.sizes.is_empty() {
-        return Error::Privacy(format!(
-            "the data is too small for one cell: it needs at least {needed}"
-        ));
-    }
-    Error::Privacy(format!(
-        "no cell of {needed} is left whole, as each has lost a row or had one edited; restore the rows, add new \
-         ones, or see `colabel reset-ledger`"
-    ))
 }

@@ -90,11 +90,23 @@ fn oddities(features: &Features, order: &[u32], scale: Scale) -> Vec<Option<Oddi
 impl Survey {
     /// Surveys `features` at `scale`, in at most `rank` directions.
     pub(crate) fn new(features: &Features, scale: Scale, rank: usize) -> Result<Self> {
+        Self::without(features, &vec![false; features.rows()], scale, rank)
+    }
+
+    /// The survey that a site would make if it lacked the rows that are `left_out`, which must not be all.
+    pub(crate) fn without(
+        features: &Features,
+        left_out: &[bool],
+        scale: Scale,
+        rank: usize,
+    ) -> Result<Self> {
         let mut order = content_order(features);
+        order.retain(|&row| !left_out[row as usize]);
         let oddities = oddities(features, &order, scale);
         order.retain(|&row| oddities[row as usize].is_none());
         let wild: Vec<(u32, Oddity)> = (0..)
             .zip(oddities)
+            .filter(|&(row, _)| !left_out[row as usize])
             .filter_map(|(row, oddity)| Some((row, oddity?)))
             .collect();
 

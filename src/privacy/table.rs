@@ -4,14 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Book;
 use crate::data::{Scale, Schema, Transform};
 use crate::math::{Matrix, vector};
 use crate::names::{Key, Label};
+use crate::{Error, Result};
 
-/// Which of a book's cells make a table, and with what labels. The journal keeps it in the table's place.
+/// Which of the ledger's cells make a table, and with what labels. The journal keeps it in the table's place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Selection {
-    pub(super) cells: Vec<u32>,
+    /// The number of each book, with some of its cells.
+    pub(super) cells: Vec<(u32, Vec<u32>)>,
+    /// Past this many, the table has unions of them.
+    pub(super) most_cells: u32,
     pub(super) labels: Vec<Option<Label>>,
     pub(super) classes: Vec<String>,
     pub(super) withheld: BTreeSet<Key>,
@@ -19,6 +24,11 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// The number of each book that it draws on, with those cells.
+    pub(crate) fn cells(&self) -> &[(u32, Vec<u32>)] {
+        &self.cells
+    }
+
     /// What the features are.
     pub(crate) fn schema(&self) -> &Schema {
         &self.schema
@@ -38,15 +48,64 @@ impl Selection {
     }
 }
 
-/// Each cell's mean, size and label. Only a book can make one.
+/// Each cell's mean, size and label. Only books can make one.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct CellTable {
     pub(super) means: Matrix,
     pub(super) sizes: Vec<u32>,
+    pub(super) labels: Vec<Option<Label>>,
     pub(super) selection: Selection,
 }
 
+/// The means and sizes of the `cells` of some `books`, on their own features.
+pub(super) fn frozen(
+    cells: &[(u32, Vec<u32>)],
+    books: &[(u32, Book)],
+) -> Result<(Matrix, Vec<u32>)> {
+    let mut means = Matrix::zeros(0, books.first().map_or(0, |(_, book)| book.dimension));
+    let mut sizes = Vec::new();
+    for (number, cells) in cells {
+        let holds_them = |(other, book): &&(u32, Book)| {
+            other == number
+                && book.dimension == means.cols()
+                && cells.iter().all(|&cell| (cell as usize) < book.cells.len())
+        };
+        let Some((_, book)) = books.iter().find(holds_them) else {
+            return Err(Error::Privacy(
+                "the ledger is older than the journal; restore both from one backup".into(),
+            ));
+        };
+        let cells = cells.iter().map(|&cell| cell as usize);
+        means.append(&book.transform.unfitted(book.means.select(cells.clone())));
+        sizes.extend(cells.map(|cell| book.cells[cell].rows));
+    }
+    Ok((means, sizes))
+}
+
 impl CellTable {
+    /// The table of `selection`, from the `books` that it names.
+    pub(crate) fn new(selection: Selection, books: &[(u32, Book)]) -> Result<Self> {
+        Ok(Self::with_places(selection, books)?.0)
+    }
+
+    /// The same, with each selected cell's place in it.
+    pub(super) fn with_places(
+        selection: Selection,
+        books: &[(u32, Book)],
+    ) -> Result<(Self, Vec<u32>)> {
+        let (means, sizes) = frozen(&selection.cells, books)?;
+        let scale = books
+            .first()
+            .map_or(Scale::Rows, |(_, book)| book.transform.scale());
+        let table = Self {
+            means,
+            sizes,
+            labels: selection.labels.clone(),
+            selection,
+        };
+        table.coarsened(scale)
+    }
+
     /// The mean of each cell's rows, in the units of [`Transform::unfitted`].
     pub(crate) fn means(&self) -> &Matrix {
         &self.means
@@ -72,6 +131,7 @@ impl CellTable {
         Self {
             means,
             sizes: self.sizes.clone(),
+            labels: self.labels.clone(),
             selection: self.selection.on(shared),
         }
     }
@@ -88,7 +148,7 @@ impl CellTable {
 
     /// Each cell's label. A cell has none if its rows have none, or if theirs conflict.
     pub(crate) fn labels(&self) -> &[Option<Label>] {
-        &self.selection.labels
+        &self.labels
     }
 
     /// The names of the classes that label a cell, in the order of their keys.
@@ -96,7 +156,7 @@ impl CellTable {
         &self.selection.classes
     }
 
-    /// Whether the site keeps this class to itself, so that a session must treat it as one that is not here.
+    /// Whether the site keeps this class to itself, so that a session must say nothing of it.
     pub(crate) fn withholds(&self, class: &Key) -> bool {
         self.selection.withheld.contains(class)
     }
@@ -106,7 +166,7 @@ impl CellTable {
         &self.selection.schema
     }
 
-    /// What rebuilds this table from its book.
+    /// What rebuilds this table from the ledger.
     pub(crate) fn selection(&self) -> &Selection {
         &self.selection
     }
@@ -118,7 +178,8 @@ impl CellTable {
     pub(crate) fn tiny() -> Self {
         let scale = Scale::Columns;
         let selection = Selection {
-            cells: (0..4).collect(),
+            cells: vec![(1, (0..4).collect())],
+            most_cells: 4,
             labels: vec![Some(Label::Class(0)), None, None, None],
             classes: vec!["cat".into()],
             withheld: BTreeSet::new(),
@@ -133,6 +194,7 @@ impl CellTable {
         Self {
             means: Matrix::gaussian(4, 1, &mut crate::math::rng(0)),
             sizes: vec![3; 4],
+            labels: selection.labels.clone(),
             selection,
         }
     }

@@ -174,7 +174,20 @@ impl Dialogue {
                 self.heard.len()
             )));
         }
+        let own: BTreeSet<&String> = table.classes().iter().collect();
+        let spoken_of: BTreeSet<&String> = self
+            .said
+            .iter()
+            .flat_map(|round| &round.means)
+            .map(|mean| &mean.class)
+            .collect();
         let disclosure = Disclosure {
+            dataset: String::new(),
+            features: table.schema().clone(),
+            classes_found: spoken_of
+                .difference(&own)
+                .map(|&name| name.clone())
+                .collect(),
             bytes_sent: self.said.iter().map(Round::wire_bytes).sum(),
             bytes_received: self.heard.iter().map(Round::wire_bytes).sum(),
             cells: table.sizes().len(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Dialogue, Round};
 use crate::Result;
 use crate::cda::{Guess, Method, class_means, confident, mean_of_rows, unknown_distances};
-use crate::data::{Frame, Scale, Transform};
+use crate::data::{Frame, Transform};
 use crate::labeller::{
     ClassInfo, Inference, OwnClass, Problem, Syllabus, View, Weighers, is_suspect,
 };
@@ -59,12 +59,9 @@ impl Learner {
         cells.truncate(MOST_CELLS);
         cells.sort_unstable();
 
-        let mut scaled = table.means().select(cells.iter().copied());
-        let transform = Transform::fit(&scaled, table.schema().scale);
-        // Means of rows that are scaled by rows are scaled already.
-        if transform.scale() == Scale::Columns {
-            scaled = transform.scaled(scaled);
-        }
+        let means = table.means().select(cells.iter().copied());
+        let transform = Transform::fit(&means, table.schema().scale);
+        let scaled = transform.scaled_means(means);
         let mut examples = vec![Vec::new(); table.classes().len()];
         for (place, &cell) in cells.iter().enumerate() {
             if let Some(Label::Class(class)) = table.labels()[cell] {
@@ -101,14 +98,12 @@ impl Learner {
         &self.table
     }
 
-    /// The cells, with what the peer has said so far. A class that this site withholds is one that it does not have.
+    /// The cells, with what the peer has said so far.
     pub(crate) fn task(&self, dialogue: &Dialogue) -> Result<Task> {
         let view = View::new(&dialogue.teaching(), &self.frame, self.table.schema())?;
-        let mut open = view.clone();
-        open.hints.retain(|hint| !self.table.withholds(&hint.key));
         let syllabus = Syllabus::new(
             &self.own,
-            vec![open],
+            vec![view.clone()],
             &BTreeMap::new(),
             &self.frame,
             self.method.identities,
@@ -160,19 +155,27 @@ impl Learner {
             .map(|belief| Some(belief.guess()))
             .collect();
 
+        // The peer's mean of a private class shows which cells may still hold its rows. Those join no mean, and
+        // are not unknown if that class is their likeliest.
+        let is_private = |label: Label| {
+            label
+                .class()
+                .is_some_and(|class| self.table.withholds(&classes[class].key))
+        };
         let mut labels = vec![None; self.table.sizes().len()];
-        for ((&cell, trusted), guess) in self
-            .cells
-            .iter()
-            .zip(&trusted)
-            .zip(confident(&guesses, &self.method))
-        {
-            labels[cell] = trusted.or(guess);
+        let mut unknown = Vec::new();
+        for (place, guess) in confident(&guesses, &self.method).into_iter().enumerate() {
+            let belief = &inference.beliefs[place];
+            let guess = guess.filter(|_| !belief.may_be(is_private));
+            labels[self.cells[place]] = trusted[place].or(guess);
+            if trusted[place].unwrap_or(belief.best().label) == Label::Unknown {
+                unknown.push(place);
+            }
         }
         let mut means = class_means(self.table.means(), self.table.sizes(), &labels);
         means.sort_by_key(|mean| &classes[mean.class].key);
         let means = means.iter().map(|mean| (&*classes[mean.class].name, mean));
-        let distances = self.distances(dialogue, &view, &inference, &trusted);
+        let distances = self.distances(dialogue, &view, &inference, unknown);
         Ok(Round::new(
             dialogue.next_index(),
             centre(&self.table),
@@ -181,13 +184,13 @@ impl Learner {
         ))
     }
 
-    /// From each of the peer's last means, moved by the shift between the sites, to the nearest unknown cell (Eq. 3).
+    /// From each of the peer's last means, moved by the shift between the sites, to the nearest of the `unknown` cells (Eq. 3).
     fn distances<'a>(
         &self,
         dialogue: &Dialogue,
         view: &'a View,
         inference: &Inference,
-        trusted: &[Option<Label>],
+        unknown: Vec<usize>,
     ) -> Vec<(&'a str, f32)> {
         if self.method.no_distances {
             return Vec::new();
@@ -205,10 +208,7 @@ impl Learner {
         means
             .iter_mut()
             .for_each(|mean| vector::add_scaled(mean, 1.0, &inference.peers.shifts[0]));
-        let is_unknown = |&place: &usize| {
-            trusted[place].unwrap_or(inference.beliefs[place].best().label) == Label::Unknown
-        };
-        let unknown = self.points.select((0..self.cells.len()).filter(is_unknown));
+        let unknown = self.points.select(unknown);
         hints
             .iter()
             .map(|hint| &*hint.name)

@@ -65,5 +65,9 @@ pub(crate) fn run_pair(
         let (next_a, next_b) = rayon::join(|| a.receive(from_b), || b.receive(from_a));
         rounds = next_a?.zip(next_b?).map(Into::into);
     }
-    Ok([a.finish()?, b.finish()?])
+    let mut lessons = [a.finish()?, b.finish()?];
+    for (lesson, table) in lessons.iter_mut().zip(tables) {
+        lesson.disclosure.features.clone_from(table.schema());
+    }
+    Ok(lessons)
 }

@@ -101,6 +101,8 @@ pub(crate) enum Message {
     Ping,
     /// The sender stops.
     Refuse(Refusal),
+    /// The newest session in which the sender had a round from the receiver. A home that lacks it is an old copy.
+    Latest(Option<SessionId>),
 }
 
 impl Message {
@@ -151,6 +153,7 @@ impl Message {
             Self::Round(..) => "round",
             Self::Finished(_) => "finished",
             Self::Ping => "ping",
+            Self::Latest(_) => "latest",
             Self::Refuse(_) => "refusal",
         }
     }

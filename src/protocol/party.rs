@@ -44,6 +44,15 @@ pub(crate) trait Archive {
     /// The table that a session began with.
     fn table(&self, selection: &Selection) -> Result<CellTable>;
 
+    /// Whether the ledger has been told to forget since a session began.
+    fn has_forgotten_since(&self, begin: &Begin) -> bool;
+
+    /// The newest session with the peer, on any data set, in which one of its rounds came.
+    fn latest(&self) -> Result<Option<SessionId>>;
+
+    /// Refuses to go on if there is no record of the session that is the peer's latest.
+    fn check_remembered(&self, session: SessionId) -> Result<()>;
+
     /// Refuses a new session if the peer has had too many.
     fn check_allowance(&self) -> Result<()>;
 
@@ -85,9 +94,10 @@ impl Party<'_> {
     }
 
     fn may_resume(&self, begin: &Begin) -> bool {
-        // A session must not go on to speak of a class that has been made private since it began.
+        // A session must not go on to speak of a class that has been made private since it began, or of forgotten rows.
         let is_as_private = begin.selection.is_as_private_as(self.table.selection());
-        begin.dataset == self.dataset && begin.method == **self.settings && is_as_private
+        let is_the_same_work = begin.dataset == self.dataset && begin.method == **self.settings;
+        is_the_same_work && is_as_private && !self.archive.has_forgotten_since(begin)
     }
 
     /// The newest session that is `wanted` and may be resumed.
@@ -178,6 +188,13 @@ impl Party<'_> {
         handshake.send(&Message::Hello(mine.clone()))?;
         let theirs = heard.map_or_else(|| handshake.hello(), Ok)?;
         let shared = mine.terms.agree(&theirs.terms)?;
+
+        handshake.send(&Message::Latest(self.archive.latest()?))?;
+        match handshake.receive()? {
+            Message::Latest(None) => {}
+            Message::Latest(Some(session)) => self.archive.check_remembered(session)?,
+            other => return Err(other.unexpected("its latest session")),
+        }
 
         let resumed = self.held_by_both(handshake, [mine.unfinished, theirs.unfinished])?;
         if let Some(unfinished) = mine.unfinished

@@ -1,12 +1,14 @@
 //! Drives a session from its record. A message that is on record is never made or awaited again.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::message::PROTOCOL_VERSION;
 use super::{CONTROL_BYTES, Dialogue, Learner, Link, Message, Round, SessionId};
 use crate::cda::Method;
 use crate::labeller::{Lesson, Weighers};
-use crate::privacy::{CellTable, Selection};
+use crate::privacy::{CellTable, Edition, Selection};
 use crate::progress::Progress;
 use crate::{Error, Result};
 
@@ -19,8 +21,10 @@ pub(crate) struct Begin {
     pub peer: String,
     /// The data set's name, which may be empty.
     pub dataset: String,
-    /// Its book in the ledger.
+    /// The ledger's book that knows most of its rows.
     pub book: u32,
+    /// How far each of its books had grown.
+    pub editions: Vec<(u32, Edition)>,
     /// The cell table.
     pub selection: Selection,
     /// The settings.
@@ -28,6 +32,15 @@ pub(crate) struct Begin {
 }
 
 impl Begin {
+    /// Whether books of these `editions` hold all that the session's held.
+    pub(crate) fn is_covered_by(&self, editions: &BTreeMap<u32, Edition>) -> bool {
+        (self.editions.iter()).all(|(number, then)| {
+            editions
+                .get(number)
+                .is_some_and(|now| !now.is_older_than(*then))
+        })
+    }
+
     fn dialogue(&self) -> Dialogue {
         Dialogue::new(self.selection.schema().clone(), self.method.clone())
     }
@@ -93,6 +106,15 @@ impl Transcript {
         self.received.len().min(self.rounds())
     }
 
+    /// Whether any of the peer's rounds has come.
+    pub(crate) fn is_answered(&self) -> bool {
+        let first = self
+            .received
+            .first()
+            .map(|bytes| Message::decode_stored(bytes));
+        matches!(first, Some(Ok(Message::Round(..))))
+    }
+
     /// Whether this site needs nothing more from the peer.
     pub(crate) fn is_complete(&self) -> bool {
         self.received.len() >= self.rounds()
@@ -104,10 +126,21 @@ impl Transcript {
     }
 
     /// Whether its messages could still be sent.
-    pub(super) fn is_of_this_version(&self) -> bool {
+    pub(crate) fn is_of_this_version(&self) -> bool {
         self.sent
             .iter()
             .all(|bytes| bytes.first() == Some(&PROTOCOL_VERSION))
+    }
+
+    /// Whether the row counts in its first round, if it made one, are those of `table`.
+    pub(crate) fn opened_with(&self, table: &CellTable) -> bool {
+        let Some(Ok(Message::Round(_, first))) =
+            self.sent.first().map(|bytes| Message::decode_stored(bytes))
+        else {
+            return true;
+        };
+        let counts = |round: Round| round.means.into_iter().map(|mean| mean.rows);
+        counts(first).eq(counts(Learner::opening(table)))
     }
 
     fn round(&self, message: Message) -> Result<Round> {
@@ -177,7 +210,7 @@ impl Transcript {
             self.record_received(reply.clone(), log)?;
         }
         match Message::decode(&reply)? {
-            Message::Finished(finished) if finished == id => dialogue.lesson(learner.table()),
+            Message::Finished(finished) if finished == id => self.lesson(learner.table()),
             other => Err(other.unexpected("the end of the session")),
         }
     }
@@ -189,6 +222,8 @@ impl Transcript {
             dialogue.say(self.round(Message::decode_stored(sent)?)?);
             dialogue.hear(self.round(Message::decode_stored(received)?)?)?;
         }
-        dialogue.lesson(table)
+        let mut lesson = dialogue.lesson(table)?;
+        lesson.disclosure.dataset.clone_from(&self.begin.dataset);
+        Ok(lesson)
     }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use tokio::runtime::Handle;
 
 use super::engagement::check_grant;
+use super::release::Occasion;
 use super::{Job, Peer, Site};
 use crate::Result;
 use crate::net::{Closing, Connection, Purpose, Transport, runtime};
@@ -30,9 +31,13 @@ pub struct Reached {
 }
 
 impl Site {
-    fn terms(&self, job: &Job, progress: &dyn Progress) -> Result<Terms> {
+    fn terms(&self, peer: &Peer, job: &Job, progress: &dyn Progress) -> Result<Terms> {
         Ok(Terms::new(
-            &self.gate(job, progress)?.prepared.release.table,
+            &self
+                .gate(job, Occasion::Session(Some(peer.key)), progress)?
+                .prepared
+                .release
+                .table,
             &job.options.settings,
         ))
     }
@@ -45,7 +50,7 @@ impl Site {
         progress: &dyn Progress,
     ) -> Result<Terms> {
         check_grant(peer, &job.options.settings)?;
-        self.terms(job, progress)
+        self.terms(peer, job, progress)
     }
 
     /// Calls `peer`, which must be listening at `address`, and compares each job's features and settings with its own.
@@ -57,10 +62,11 @@ impl Site {
         progress: &dyn Progress,
     ) -> Result<Reached> {
         let transport = Transport::new(&Identity::load(&self.home)?)?;
-        let key = Peers::load(&self.home)?.named(peer)?.key;
+        let trusted = Peers::load(&self.home)?.named(peer)?.clone();
+        let key = trusted.key;
         let all_terms: Vec<Terms> = jobs
             .iter()
-            .map(|job| self.terms(job, progress))
+            .map(|job| self.terms(&trusted, job, progress))
             .collect::<Result<_>>()?;
 
         progress.phase(&format!("Calling {peer}"));

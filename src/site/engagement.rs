@@ -1,15 +1,19 @@
 //! One session with one peer, from reading the rows to delivering the result. `run` and the daemon both go through it.
 
-use super::release::Gated;
+use std::collections::BTreeSet;
+
+use super::release::{Gated, Occasion};
 use super::{Finished, Job, Peer, Site};
 use crate::cda::Method;
 use crate::data::Schema;
-use crate::privacy::{CellTable, Selection};
+use crate::names::Key;
+use crate::privacy::{CellTable, Edition, Selection};
 use crate::progress::Progress;
 use crate::protocol::{
     Archive, Begin, Concluded, Handshake, Link, Party, Recorder, SessionId, Stage, Transcript,
 };
 use crate::store::{Claim, DAY, Fingerprint, Journal, Lessons, Peers, SessionFile};
+use crate::text::{quoted, some_of};
 use crate::{Error, Result};
 
 /// Refuses cells of one row to a peer that was not granted them.
@@ -29,7 +33,7 @@ pub(crate) struct Engagement<'a> {
     job: &'a Job,
     peer: &'a Peer,
     me: Fingerprint,
-    gated: Gated,
+    pub(super) gated: Gated,
     sessions_per_day: usize,
     progress: &'a dyn Progress,
 }
@@ -47,7 +51,7 @@ impl Site {
         check_grant(peer, &job.options.settings)?;
         job.check()?;
         let me = self.card()?.key;
-        let gated = self.gate(job, progress)?;
+        let gated = self.gate(job, Occasion::Session(Some(peer.key)), progress)?;
         Ok(Engagement {
             site: self,
             job,
@@ -108,8 +112,8 @@ impl Engagement<'_> {
         })
     }
 
-    /// Stores the session's lesson, and returns its file, which is still open.
-    fn keep(&self, concluded: Concluded) -> Result<SessionFile> {
+    /// Stores the session's lesson. Returns its file, which is still open, and a note on any classes that it no longer has.
+    fn keep(&self, mut concluded: Concluded) -> Result<(SessionFile, Option<String>)> {
         let file = self.file(concluded.session)?;
         let lessons = Lessons::lock(&self.site.home)?;
         // A revocation drops lessons under the same lock, so none is stored after it.
@@ -120,21 +124,39 @@ impl Engagement<'_> {
             file.mark(Stage::Dropped)?;
             return Err(Error::Forbidden(format!("{} was revoked", self.peer.name)));
         }
-        lessons.keep(self.peer.key, &file, &self.job.name, concluded.lesson)?;
-        Ok(file)
+        concluded
+            .lesson
+            .disclosure
+            .features
+            .clone_from(self.gated.prepared.release.table.schema());
+        let taught: BTreeSet<Key> = concluded.lesson.teaching.taught().map(Key::of).collect();
+        let earlier = lessons.keep(self.peer.key, &file, &self.job.name, concluded.lesson)?;
+        let earlier = earlier.iter().flat_map(|lesson| lesson.teaching.taught());
+        let withdrawn: Vec<String> = earlier
+            .filter(|name| !taught.contains(&Key::of(name)))
+            .map(quoted)
+            .collect();
+        let note = || {
+            format!(
+                "{} no longer teaches {}",
+                self.peer.name,
+                some_of(&withdrawn, 20)
+            )
+        };
+        Ok((file, (!withdrawn.is_empty()).then(note)))
     }
 
     /// Ends a session that another will follow at once: its lesson is kept, and no result is made.
     pub(crate) fn shelve(&self, concluded: Concluded) -> Result<()> {
-        self.keep(concluded)?.mark(Stage::Done)
+        self.keep(concluded)?.0.mark(Stage::Done)
     }
 
     /// Stores the lesson, labels the rows with every peer's, and writes the result.
     pub(crate) fn deliver(self, concluded: Concluded) -> Result<Finished> {
-        let file = self.keep(concluded)?;
+        let (file, note) = self.keep(concluded)?;
         let finished = self
             .site
-            .label_after_session(self.job, self.gated, self.progress)?;
+            .label_after_session(self.job, self.gated, note, self.progress)?;
         // This comes last: if the process is killed any earlier, the same job finishes without the peer.
         file.mark(Stage::Done)?;
         Ok(finished)
@@ -159,7 +181,30 @@ impl Archive for Engagement<'_> {
     }
 
     fn table(&self, selection: &Selection) -> Result<CellTable> {
-        self.gated.prepared.release.book.table(selection.clone())
+        let present = &self.gated.prepared.release.table;
+        if present.selection() == selection {
+            return Ok(present.clone());
+        }
+        self.gated.ledger.table(selection)
+    }
+
+    fn has_forgotten_since(&self, begin: &Begin) -> bool {
+        let Gated { ledger, seen, .. } = &self.gated;
+        let is_later = |(book, then): &(u32, Edition)| {
+            seen.editions
+                .get(book)
+                .is_some_and(|now| now.forgettings > then.forgettings)
+        };
+        // A site that waits for its peer may have read the ledger long ago.
+        begin.editions.iter().any(is_later) || ledger.has_forgotten_since(seen)
+    }
+
+    fn latest(&self) -> Result<Option<SessionId>> {
+        self.journal().latest_answered()
+    }
+
+    fn check_remembered(&self, session: SessionId) -> Result<()> {
+        self.site.check_remembered(self.peer, session)
     }
 
     /// A peer that could ask without end could single out every cell.
@@ -179,12 +224,13 @@ impl Archive for Engagement<'_> {
     }
 
     fn begin(&self, session: SessionId, shared: &Schema) -> Result<()> {
-        self.gated.record()?;
+        let editions = self.gated.record()?;
         self.journal().begin_session(Begin {
             session,
             peer: self.peer.name.clone(),
             dataset: self.job.name.clone(),
             book: self.gated.book,
+            editions,
             selection: self.gated.prepared.release.table.selection().on(shared),
             method: Method::clone(&self.job.options.settings),
         })

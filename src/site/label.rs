@@ -3,12 +3,12 @@
 use std::sync::PoisonError;
 
 use super::lessons::Subject;
-use super::release::Gated;
+use super::release::{Gated, Prepared};
 use super::{Finished, Job, Options, Settings, Site};
 use crate::data::{Dataset, Scale};
 use crate::labeller::{Choice, Labelling, Rows};
 use crate::output::Teacher;
-use crate::privacy::Standing;
+use crate::privacy::Release;
 use crate::progress::Progress;
 use crate::store::Ledger;
 use crate::{Error, Result};
@@ -21,11 +21,11 @@ pub(crate) enum Untaught {
     Withdraw,
 }
 
-/// Labels `rows` with what `teachers` taught. With a `standing`, a session was just held on them.
+/// Labels `rows` with what `teachers` taught. With a `release`, a session was just held on them.
 pub(super) fn finish(
     rows: Rows,
     teachers: Vec<Teacher>,
-    standing: Option<Standing>,
+    release: Option<&Release>,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Finished> {
@@ -46,7 +46,10 @@ pub(super) fn finish(
         labelling,
         teachers,
         settings,
-        standing,
+        standing: release.map(|release| release.standing),
+        untaught: release
+            .map(|release| release.untaught.clone())
+            .unwrap_or_default(),
         lesson_notes: Vec::new(),
         wording: progress.wording(),
     })
@@ -152,10 +155,12 @@ impl Site {
         &self,
         job: &Job,
         gated: Gated,
+        note: Option<String>,
         progress: &dyn Progress,
     ) -> Result<Finished> {
-        let rows = gated.prepared.rows;
-        let standing = Some(gated.prepared.release.standing);
+        let Prepared { rows, mut release } = gated.prepared;
+        // The books are as large as the data, and are on disk by now.
+        release.books.clear();
         let _alone = self
             .delivering
             .lock()
@@ -167,10 +172,11 @@ impl Site {
                 books: &gated.books,
             },
         )?;
-        let (teachers, lesson_notes) = offers.accept(&rows, &job.options.settings);
+        let (teachers, mut lesson_notes) = offers.accept(&rows, &job.options.settings);
+        lesson_notes.extend(note);
         let finished = Finished {
             lesson_notes,
-            ..finish(rows, teachers, standing, &job.options, progress)?
+            ..finish(rows, teachers, Some(&release), &job.options, progress)?
         };
         if let Some(out) = &job.out {
             out.write_durably(&finished, progress)?;

@@ -1,12 +1,14 @@
 //! The way in: a [`Site`] for work with real peers, and [`simulate`] for several sites on one machine.
 
 mod checks;
+mod continuity;
 mod engagement;
 mod job;
 mod keys;
 mod label;
 mod lessons;
 mod meeting;
+mod oversight;
 mod predict;
 mod reader;
 mod release;
@@ -24,6 +26,7 @@ pub use keys::Trust;
 pub(crate) use label::Untaught;
 pub use label::label_alone;
 pub use meeting::{Meeting, Route, SESSIONS_PER_DAY};
+pub use oversight::Forgetting;
 pub use predict::{adapt_into, predict_into};
 pub use reader::Reader;
 pub use simulate::{MOST_SITES, simulate, simulate_all, site_names};

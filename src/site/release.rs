@@ -1,15 +1,14 @@
-//! Passing rows through the privacy gate, and the views of what passed.
+//! Passing rows through the privacy gate.
 
-use std::io::Write;
 use std::sync::Arc;
 
+use super::continuity::OnLoss;
 use super::{Job, Options, Site};
-use crate::data::{Dataset, Scale};
+use crate::data::{Dataset, Scale, Vocabulary};
 use crate::labeller::Rows;
-use crate::output::{Audit, AuditOptions, Inspection};
-use crate::privacy::{Page, Release, Search, Standing};
+use crate::privacy::{Edition, Page, Release, Rule, Search};
 use crate::progress::Progress;
-use crate::store::{Identity, Ledger, Snapshot};
+use crate::store::{Expectations, Fingerprint, Ledger, Snapshot};
 use crate::{Error, Result};
 
 /// Rows whose cells are formed.
@@ -26,13 +25,14 @@ impl Prepared {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let page = Page::blank(dataset.rows());
-        Self::on_page(dataset, options, page, progress)
+        Self::on_page(dataset, options, page, None, progress)
     }
 
     fn on_page(
         dataset: Arc<Dataset>,
         options: &Options,
         page: Page,
+        peer: Option<Fingerprint>,
         progress: &dyn Progress,
     ) -> Result<Self> {
         progress.phase("Forming cells");
@@ -42,19 +42,21 @@ impl Prepared {
                 "the ledger has frozen another `scale` for this data; see `colabel reset-ledger`";
             return Err(Error::Privacy(cause.into()));
         }
+        let settings = &options.settings;
         let rows = Rows::new(
             dataset,
             &options.naming,
             frozen.unwrap_or(options.scale),
-            options.settings.identities,
+            settings.identities,
         )?;
-        let release = Release::new(
-            page,
-            &rows.dataset,
-            &rows.vocabulary,
-            &rows.survey,
-            options.settings.cell_size(),
-        )?;
+        let rule = Rule {
+            min_cell: settings.cell_size(),
+            peer: peer.map(|key| key.0),
+            private: rows.private(settings)?,
+        };
+        let public = rows.survey_without(&rule.private, settings.identities)?;
+        let survey = public.as_ref().unwrap_or(&rows.survey);
+        let release = Release::new(page, &rows.dataset, &rows.vocabulary, survey, &rule)?;
         Ok(Self { rows, release })
     }
 }
@@ -62,47 +64,67 @@ impl Prepared {
 /// Rows whose cells are formed as the ledger allows. The ledger changes only with [`Gated::record`].
 pub(super) struct Gated {
     pub prepared: Prepared,
-    /// The number of their book.
+    /// The number of the book that knows most of them.
     pub book: u32,
     /// Every book that knows some of them.
     pub books: Vec<u32>,
-    ledger: Ledger,
-    seen: Snapshot,
+    pub ledger: Ledger,
+    pub seen: Snapshot,
 }
 
 impl Gated {
-    /// Freezes the cells for good.
-    pub(crate) fn record(&self) -> Result<()> {
-        self.ledger
-            .record(self.book, &self.prepared.release.book, &self.seen)
+    /// Freezes the cells for good, and says how far each of their books has grown.
+    pub(crate) fn record(&self) -> Result<Vec<(u32, Edition)>> {
+        self.ledger.record(&self.prepared.release.books, &self.seen)
+    }
+}
+
+/// For whom, and in which books, cells are formed.
+#[derive(Clone, Copy)]
+pub(super) enum Occasion {
+    /// For this peer or for a new one, in the books that know the rows.
+    Session(Option<Fingerprint>),
+    /// In a new book.
+    Reset,
+}
+
+impl Occasion {
+    fn page(self, search: Search, options: &Options) -> Result<Page> {
+        match self {
+            Self::Session(_) => search.page(options.settings.has_single_rows()),
+            Self::Reset => Ok(search.reset()),
+        }
     }
 }
 
 impl Site {
-    /// Reads the job's rows, and forms their cells in the book that knows them.
-    pub(super) fn gate(&self, job: &Job, progress: &dyn Progress) -> Result<Gated> {
-        self.gate_on(
-            job,
-            |search| search.page(job.options.settings.has_single_rows()),
-            progress,
-        )
-    }
-
-    fn gate_on(
+    /// Reads the job's rows, and forms their cells.
+    pub(super) fn gate(
         &self,
         job: &Job,
-        choose: impl FnOnce(Search) -> Result<Page>,
+        occasion: Occasion,
         progress: &dyn Progress,
     ) -> Result<Gated> {
         let dataset = job.input.load(progress)?;
+        if !job.options.naming.private.is_empty() {
+            Vocabulary::check_private(&[&Vocabulary::new(&dataset, &job.options.naming)?])?;
+        }
         progress.phase("Checking the ledger");
+        let expectations = Expectations::of(&self.home)?;
         let ledger = Ledger::of(&self.home);
-        let (search, seen) = ledger.search(&dataset)?;
+        let (mut search, seen) = ledger.search(&dataset)?;
+        search.reserve(expectations.last_book());
+        let (peer, on_loss) = match occasion {
+            Occasion::Session(peer) => (peer, OnLoss::Refuse),
+            Occasion::Reset => (None, OnLoss::Accept),
+        };
+        self.check_continuity(&expectations, &seen, on_loss)?;
+
         let mut books = search.books();
-        let page = choose(search)?;
+        let page = occasion.page(search, &job.options)?;
         let book = page.number;
         books.push(book);
-        let prepared = Prepared::on_page(dataset, &job.options, page, progress)?;
+        let prepared = Prepared::on_page(dataset, &job.options, page, peer, progress)?;
         Ok(Gated {
             prepared,
             book,
@@ -110,32 +132,5 @@ impl Site {
             ledger,
             seen,
         })
-    }
-
-    /// Shows what was read, and what a peer could learn from a session on it. Nothing is sent or changed.
-    pub fn inspect(&self, job: &Job, progress: &dyn Progress) -> Result<Inspection> {
-        let Prepared { rows, release } = self.gate(job, progress)?.prepared;
-        Ok(Inspection::new(
-            &rows,
-            &release,
-            &job.options.settings,
-            progress.wording(),
-        ))
-    }
-
-    /// Freezes new cells for rows that may have been released before.
-    ///
-    /// A peer that has had sessions on the old cells can subtract old means from new ones, and so may isolate
-    /// single rows.
-    pub fn reset_ledger(&self, job: &Job, progress: &dyn Progress) -> Result<Standing> {
-        Identity::load(&self.home)?;
-        let gated = self.gate_on(job, |search| Ok(search.reset()), progress)?;
-        gated.record()?;
-        Ok(gated.prepared.release.standing)
-    }
-
-    /// Writes every message sent and received to `out`, and what each peer has been told in all.
-    pub fn audit(&self, options: &AuditOptions, out: &mut dyn Write) -> Result<()> {
-        Audit::write(&self.home, options, out)
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::label::finish;
 use super::release::Prepared;
 use super::{Finished, Options};
-use crate::data::Dataset;
+use crate::data::{Dataset, Vocabulary};
 use crate::output::Teacher;
 use crate::progress::Progress;
 use crate::protocol::{Terms, run_pair};
@@ -62,17 +62,11 @@ pub fn simulate_all(
         .collect();
     // Gathering the results first makes it the first site's fault that is reported, and not the quickest.
     let sites: Vec<Prepared> = sites.into_iter().collect::<Result<_>>()?;
+    let vocabularies: Vec<_> = sites.iter().map(|site| &site.rows.vocabulary).collect();
+    Vocabulary::check_private(&vocabularies)?;
     let teachers = meet_in_pairs(&sites, options, progress)?;
     (sites.into_par_iter().zip(teachers))
-        .map(|(site, teachers)| {
-            finish(
-                site.rows,
-                teachers,
-                Some(site.release.standing),
-                options,
-                progress,
-            )
-        })
+        .map(|(site, teachers)| finish(site.rows, teachers, Some(&site.release), options, progress))
         .collect()
 }
 

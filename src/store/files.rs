@@ -18,12 +18,18 @@ pub(super) fn parent(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
+/// Makes the folder and any above it that are missing, durably.
 pub(super) fn private_folder(path: &Path) -> Result<()> {
+    let missing: Vec<&Path> = path
+        .ancestors()
+        .take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists())
+        .collect();
     DirBuilder::new()
         .recursive(true)
         .mode(0o700)
         .create(path)
-        .at(path)
+        .at(path)?;
+    missing.into_iter().try_for_each(sync_entry)
 }
 
 /// Makes a change to the entries of the folder around `path` survive a power cut.

@@ -1,10 +1,10 @@
 //! The journal: every message to and from each peer. It is both the audit log and what a session resumes from.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use super::files::{entries, private_folder, sync_entry};
+use super::files::{entries, private_folder};
 use super::{Fingerprint, Home, Log};
 use crate::error::At;
 use crate::protocol::{Begin, Event, SessionId, Stage, Transcript};
@@ -58,7 +58,16 @@ impl SessionFile {
 
     /// Reads the session back.
     pub(crate) fn transcript(&self) -> Result<Transcript> {
-        let events = Log::read(&self.path)?.into_iter().map(|entry| entry.event);
+        // Another thread or process may have moved the session on since it was listed.
+        let moved =
+            [Stage::Done, Stage::Dropped].map(|stage| self.path.with_extension(stage.name()));
+        let entries = Log::read(&self.path).or_else(|error| {
+            moved
+                .iter()
+                .find(|path| path.exists())
+                .map_or(Err(error), |path| Log::read(path))
+        });
+        let events = entries?.into_iter().map(|entry| entry.event);
         Transcript::of(events).ok_or_else(|| {
             Error::in_file(
                 &self.path,
@@ -108,6 +117,30 @@ impl Journal {
             .collect())
     }
 
+    /// The sessions with every key.
+    pub(crate) fn all_sessions(home: &Home) -> Result<Vec<(Fingerprint, SessionFile)>> {
+        let mut all = Vec::new();
+        for key in Self::keys(home)? {
+            all.extend(
+                Self::of(home, key)
+                    .sessions()?
+                    .into_iter()
+                    .map(|file| (key, file)),
+            );
+        }
+        Ok(all)
+    }
+
+    /// The newest session that the peer has surely begun, as one of its rounds has come.
+    pub(crate) fn latest_answered(&self) -> Result<Option<SessionId>> {
+        for file in self.sessions()?.iter().rev() {
+            if file.transcript()?.is_answered() {
+                return Ok(Some(file.session));
+            }
+        }
+        Ok(None)
+    }
+
     /// Its sessions, oldest first.
     pub(crate) fn sessions(&self) -> Result<Vec<SessionFile>> {
         Ok(entries(&self.folder)?
@@ -125,13 +158,7 @@ impl Journal {
     }
 
     fn create(&self, name: &str, events: Option<Event>) -> Result<PathBuf> {
-        if !self.folder.exists() {
-            private_folder(&self.folder)?;
-            self.folder
-                .ancestors()
-                .take(2)
-                .try_for_each(|folder: &Path| sync_entry(folder))?;
-        }
+        private_folder(&self.folder)?;
         let path = self
             .folder
             .join(format!("{}-{name}", stamp(Duration::ZERO)));

@@ -81,10 +81,7 @@ pub(crate) struct Lessons {
 impl Lessons {
     pub(crate) fn lock(home: &Home) -> Result<Self> {
         let folder = home.path().join("lessons");
-        if !folder.exists() {
-            private_folder(&folder)?;
-            sync_entry(&folder)?;
-        }
+        private_folder(&folder)?;
         Ok(Self {
             home: home.clone(),
             _lock: wait_for_lock(&folder.join("lock"))?,
@@ -120,9 +117,7 @@ impl Lessons {
             {
                 continue;
             }
-            let table = Ledger::of(&self.home)
-                .book(begin.book)?
-                .table(begin.selection.clone())?;
+            let table = Ledger::of(&self.home).table(&begin.selection)?;
             lessons.push(KeptLesson {
                 sequence: first_sequence + place as u64,
                 learned: file.began,
@@ -163,18 +158,16 @@ impl Lessons {
         Ok(all)
     }
 
-    /// Stores what `peer` has just taught in the session of this `file`.
+    /// Stores what `peer` has just taught in the session of this `file`, and returns the lesson that this replaces.
     pub(crate) fn keep(
         &self,
         peer: Fingerprint,
         file: &SessionFile,
         dataset: &str,
         lesson: Lesson,
-    ) -> Result<()> {
-        let sequence = self
-            .of(peer)?
-            .last()
-            .map_or(0, |newest| newest.sequence + 1);
+    ) -> Result<Option<Lesson>> {
+        let earlier = self.of(peer)?;
+        let sequence = earlier.last().map_or(0, |newest| newest.sequence + 1);
         let kept = KeptLesson {
             sequence,
             learned: SystemTime::now(),
@@ -183,7 +176,11 @@ impl Lessons {
             lesson,
         };
         kept.write(&self.path(peer))?;
-        write_mark(&self.path(peer), file)
+        write_mark(&self.path(peer), file)?;
+        let replaced = earlier
+            .into_iter()
+            .find(|other| other.book == kept.book && other.dataset == kept.dataset);
+        Ok(replaced.map(|replaced| replaced.lesson))
     }
 
     /// Drops every lesson of `peer`, those in its journal too.

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::files::create_file;
+use super::first_entry::FirstEntry;
 use crate::codec::{Format, seal, unseal};
 use crate::error::At;
 use crate::protocol::{Event, Recorder};
@@ -15,7 +16,7 @@ use crate::{Error, Result};
 
 const FORMAT: Format = Format {
     name: "journal",
-    version: 1,
+    version: 2,
 };
 
 /// An event and its time.
@@ -46,8 +47,8 @@ fn frame(event: Event) -> Vec<u8> {
 /// The entries, and how many bytes they take. What follows is a write that a crash cut short, and was never acted on.
 fn parse(path: &Path) -> Result<(Vec<Entry>, usize)> {
     let bytes = fs::read(path).at(path)?;
-    let mut rest = FORMAT
-        .body(&bytes)
+    let (version, mut rest) = FORMAT
+        .open(&bytes)
         .map_err(|cause| Error::in_file(path, cause))?;
     let mut entries = Vec::new();
     let damaged = |rest: &[u8]| {
@@ -68,7 +69,11 @@ fn parse(path: &Path) -> Result<(Vec<Entry>, usize)> {
         } else {
             0
         };
-        match after.get(..length).map(unseal) {
+        let read = |body| match version {
+            1 => unseal(body).map(FirstEntry::upgraded),
+            _ => unseal(body),
+        };
+        match after.get(..length).map(read) {
             Some(Ok(entry)) => entries.push(entry),
             _ if is_last(length) => break,
             _ => return Err(damaged(rest)),

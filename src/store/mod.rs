@@ -2,12 +2,14 @@
 
 mod card;
 mod files;
+mod first_entry;
 mod home;
 mod identity;
 mod journal;
 mod ledger;
 mod lessons;
 mod log;
+mod losses;
 mod output;
 mod peers;
 
@@ -19,6 +21,7 @@ pub(crate) use journal::{DAY, Journal, SessionFile};
 pub(crate) use ledger::{Ledger, Snapshot};
 pub(crate) use lessons::{KeptLesson, Lessons};
 pub(crate) use log::{Entry, Log};
+pub(crate) use losses::{Expectations, Losses};
 pub(crate) use output::OPTIONAL_FILES;
 pub use output::Output;
 pub use peers::Peer;

@@ -156,7 +156,11 @@ fn a_full_disk_is_a_clear_error_and_the_same_command_then_finishes() {
         ],
         |scene, (blocks, has_ledger, place)| {
             if has_ledger {
-                scene.sites.ok("reset-ledger a.csv --home a --yes");
+                // A second session with one peer changes nothing in the ledger.
+                for site in [0, 1].map(|side| scene.start(side)) {
+                    succeeded(site.wait());
+                }
+                fs::remove_dir_all(scene.sites.path("out-a")).unwrap();
             }
             let survivor = scene.start(1);
             let script = format!(

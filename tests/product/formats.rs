@@ -7,7 +7,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::support::{fails, json, lines, ok, text};
+use serde_json::Value;
+
+use crate::support::{Running, command, fails, free_address, json, lines, ok, succeeded, text};
 
 fn golden() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/v1")
@@ -30,52 +32,103 @@ fn copy() -> tempfile::TempDir {
     folder
 }
 
+fn labels(path: PathBuf) -> Vec<String> {
+    lines(path)
+        .into_iter()
+        .map(|line| line[1].clone())
+        .collect()
+}
+
+/// Checks that `now` says all that the golden file of this `name` does. Objects may have gained fields.
+#[track_caller]
+fn assert_extends(now: &Value, name: &str) {
+    fn extends(now: &Value, then: &Value) -> bool {
+        match (now, then) {
+            (_, Value::Object(fields)) => {
+                fields.iter().all(|(name, then)| extends(&now[name], then))
+            }
+            (Value::Array(now), Value::Array(then)) => {
+                now.len() == then.len()
+                    && now.iter().zip(then).all(|(now, then)| extends(now, then))
+            }
+            _ => now == then,
+        }
+    }
+    assert!(
+        extends(
+            now,
+            &serde_json::from_str(&text(golden().join(name))).unwrap()
+        ),
+        "{now}"
+    );
+}
+
+#[test]
+fn a_version_1_ledger_migrates_with_no_new_disclosure_and_no_row_lost() {
+    let folder = copy();
+    let folder = folder.path();
+    let rows = text(golden().join("a.csv"));
+    fs::write(
+        folder.join("less.csv"),
+        rows.lines().take(60).collect::<Vec<_>>().join("\n"),
+    )
+    .unwrap();
+    let cells =
+        |words: &str| json(folder, &format!("inspect --home home {words}"))["cells"].clone();
+    let check = || {
+        assert_extends(&cells("a.csv --min-cell 3"), "cells.json");
+        let united = cells("a.csv");
+        assert!(
+            united["smallest_cell"].as_u64().unwrap() >= 10 && united["rows_in_cells"] == 60,
+            "{united}"
+        );
+        // A deleted row stays in the cell that b was given, and reaches nobody else.
+        let [old, new] =
+            [" --peer b", ""].map(|peer| cells(&format!("less.csv --min-cell 3{peer}")));
+        assert_eq!(
+            [&old["lingering"], &old["rows_in_cells"], &new["lingering"]],
+            [1, 59, 0]
+        );
+        assert!(new["retired"].as_u64().unwrap() >= 2);
+        assert_eq!(
+            json(folder, "audit --home home --totals")["all_peers"]["smallest_isolable_rows"],
+            3
+        );
+    };
+    check();
+
+    // A session with a new peer unites the cells, and writes the book in today's format.
+    let [card, peer] =
+        ["home", "c"].map(|home| ok(folder, &format!("init --name {home} --home {home}")));
+    ok(folder, &format!("trust {} --home c", card.trim()));
+    ok(folder, &format!("trust {} --home home", peer.trim()));
+    let address = free_address();
+    let listener = Running::start(&mut command(
+        folder,
+        &format!("run a.csv --home c --peer home --out out-c --listen {address}"),
+    ));
+    ok(
+        folder,
+        &format!("run a.csv --home home --peer c --out out --connect {address}"),
+    );
+    succeeded(listener.wait());
+    assert!(
+        fs::read(folder.join("home/ledger/0001.book"))
+            .unwrap()
+            .starts_with(b"colabel ledger 2")
+    );
+    check();
+}
+
 #[test]
 fn a_version_1_home_and_model_open_whole() {
     let folder = copy();
-    let expected =
-        |name: &str| serde_json::from_str::<serde_json::Value>(&text(golden().join(name))).unwrap();
-    assert_eq!(
-        json(folder.path(), "audit --home home"),
-        expected("audit.json")
-    );
+    assert_extends(&json(folder.path(), "audit --home home"), "audit.json");
     assert!(ok(folder.path(), "peers --home home").starts_with("b  "));
-    // With one row gone, only a ledger that was really read retires that row's cell.
-    fs::write(
-        folder.path().join("less.csv"),
-        text(golden().join("a.csv"))
-            .lines()
-            .take(60)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
-    .unwrap();
-    assert!(
-        json(folder.path(), "inspect less.csv --home home --min-cell 3")["cells"]["retired"]
-            .as_u64()
-            .unwrap()
-            >= 2
-    );
-    assert_eq!(
-        json(folder.path(), "inspect a.csv --home home --min-cell 3")["cells"],
-        expected("cells.json")
-    );
-    // The default of today merges those cells, and loses no row.
-    let merged = json(folder.path(), "inspect a.csv --home home")["cells"].clone();
-    assert!(
-        merged["smallest_cell"].as_u64().unwrap() >= 10 && merged["rows_in_cells"] == 60,
-        "{merged}"
-    );
     ok(
         folder.path(),
         "predict a.csv --model model --out out --ignore label",
     );
-    let labels = |path: PathBuf| {
-        lines(path)
-            .into_iter()
-            .map(|line| line[1].clone())
-            .collect::<Vec<_>>()
-    };
     assert_eq!(
         labels(folder.path().join("out/labels.csv")),
         labels(golden().join("predicted.csv"))
@@ -122,20 +175,12 @@ fn a_session_in_a_version_1_journal_counts_as_a_lesson() {
             serde_json::json!(["cat"])
         );
         assert_eq!(summary["peers"][0]["learned"], "2027-01-01T01:19:16Z");
-        let labels = |path: PathBuf| {
-            lines(path)
-                .into_iter()
-                .map(|line| line[1].clone())
-                .collect::<Vec<_>>()
-        };
         assert_eq!(
             labels(folder.path().join("out/labels.csv")),
             labels(golden().join("predicted.csv"))
         );
     }
-    let audit: serde_json::Value =
-        serde_json::from_str(&text(golden().join("audit.json"))).unwrap();
-    assert_eq!(json(folder.path(), "audit --home home"), audit);
+    assert_extends(&json(folder.path(), "audit --home home"), "audit.json");
 }
 
 #[cfg(feature = "torch")]
@@ -176,7 +221,7 @@ fn a_newer_format_is_refused_by_name() {
         (
             "home/ledger/0001.book",
             "colabel ledger 1",
-            "colabel ledger 2",
+            "colabel ledger 3",
             "inspect a.csv --home home",
         ),
         (

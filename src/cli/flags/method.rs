@@ -69,8 +69,8 @@ pub struct NamingFlags {
     /// The peer's name for one of my classes, as MINE=THEIRS; may be repeated
     #[arg(long, value_name = "MINE=THEIRS")]
     alias: Vec<String>,
-    /// A class whose name and mean never leave this site; may be repeated
-    #[arg(long, value_name = "CLASS")]
+    /// Labelled classes whose names and rows are kept out of every session, with commas between them; may be repeated
+    #[arg(long, value_name = "CLASSES")]
     private: Vec<String>,
 }
 

@@ -10,8 +10,8 @@ use crate::testing::{Consortium, Wire, World, jobs};
 use crate::{Error, Result};
 
 const NAMES: [&str; 2] = ["a", "b"];
-/// The sends and receives of one side: hello, resume, three rounds and the end.
-const STEPS: usize = 12;
+/// The sends and receives of one side: hello, latest, resume, three rounds and the end.
+const STEPS: usize = 14;
 
 fn simulated() -> [Finished; 2] {
     let datasets = World::pair().map(|sample| sample.dataset());
@@ -60,7 +60,7 @@ fn a_torn_journal_tail_is_recovered() {
     let expected = simulated();
     for (victim, torn) in [(0, 1), (1, 9), (0, 30)] {
         let sites = Consortium::of(&NAMES);
-        drop(cut_short(&sites, victim, 8));
+        drop(cut_short(&sites, victim, 10));
         let path = &sites.sessions(NAMES[victim], NAMES[1 - victim])[0].path;
         let file = fs::File::options().write(true).open(path).unwrap();
         file.set_len(file.metadata().unwrap().len() - torn).unwrap();
@@ -71,7 +71,7 @@ fn a_torn_journal_tail_is_recovered() {
 #[test]
 fn an_interrupted_session_finishes_on_its_own_table_and_says_that_another_must_follow() {
     let sites = Consortium::of(&NAMES);
-    drop(cut_short(&sites, 1, 7));
+    drop(cut_short(&sites, 1, 9));
     let mut samples = World::pair();
     samples[0].labels[178..].fill(Some("novel".into()));
     let jobs = samples.map(|sample| Job::new(sample.dataset()));
@@ -115,7 +115,7 @@ fn an_interrupted_session_finishes_on_its_own_table_and_says_that_another_must_f
 #[test]
 fn a_session_does_not_resume_past_a_class_that_has_become_private() {
     let sites = Consortium::of(&NAMES);
-    drop(cut_short(&sites, 0, 6));
+    drop(cut_short(&sites, 0, 8));
     let mut jobs = jobs();
     jobs[0].options.naming.private.push("c0".into());
     assert!(
@@ -157,12 +157,13 @@ fn against(
                 unfinished: None,
             };
             mock.send(&Message::Hello(hello).encode()).unwrap();
+            mock.send(&Message::Latest(None).encode()).unwrap();
             mock.send(&Message::Resume([None, None]).encode()).unwrap();
-            let third = (0..3)
+            let fourth = (0..4)
                 .map(|_| Message::decode(&mock.receive(0).unwrap()).unwrap())
                 .last();
-            let Some(Message::Round(session, _)) = third else {
-                panic!("no round came, but {third:?}")
+            let Some(Message::Round(session, _)) = fourth else {
+                panic!("no round came, but {fourth:?}")
             };
             for bytes in script(session, Learner::opening(&table)) {
                 mock.send(&bytes).unwrap();
@@ -229,7 +230,7 @@ fn bad_messages_end_their_session_and_nothing_else() {
         ),
         (|round| round.means.swap(0, 1), "repeated or out of order"),
     ];
-    let sites = Consortium::of(&NAMES);
+    let sites = Consortium::of(&["a", "b", "c"]);
     let mut errors: Vec<(Error, &str)> = scripts
         .map(|(script, cause)| (against(&sites, script), cause))
         .into();
@@ -252,8 +253,9 @@ fn bad_messages_end_their_session_and_nothing_else() {
             .iter()
             .all(|file| file.stage == Stage::Dropped)
     );
+    // The real b has no record of what was said in its name.
     assert_eq!(
-        sites.meet(NAMES, &jobs())[0].labelling.beliefs,
+        sites.meet(["a", "c"], &jobs())[0].labelling.beliefs,
         simulated()[0].labelling.beliefs
     );
 }

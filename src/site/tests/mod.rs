@@ -1,7 +1,13 @@
 //! The site's promises, tested without a process or a socket.
 
+mod churn;
+mod continuity;
 mod faults;
+mod gate;
+mod histories;
 mod ledger;
 mod lessons;
 mod method;
+mod private;
+mod recognition;
 mod situations;
