@@ -15,7 +15,7 @@ const INDIVIDUALS: usize = 40_000;
 /// Rows of a class that are enough to show its cluster.
 const ROWS_A_CLASS: usize = 20;
 /// The chance that real data is unlike all that the networks were fitted to. It lowers confidence, and changes no label.
-const SURPRISE: f32 = 0.07;
+const SURPRISE: f32 = 0.08;
 
 /// A site's rows as a problem.
 pub(crate) struct Sample {

@@ -7,11 +7,13 @@ use crate::support::{World, json, ok};
 #[test]
 fn on_real_digits_colabel_beats_pooling_and_its_confidence_is_calibrated() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/digits");
-    let result = json(
-        &folder,
-        "evaluate optdigits.csv mfeat.csv --known 6 --seeds 5",
-    );
-    let figure = |method: &str, measure: &str| {
+    let evaluate = |flags: &str| {
+        json(
+            &folder,
+            &format!("evaluate optdigits.csv mfeat.csv --known 6 {flags}"),
+        )
+    };
+    let figure = |result: &serde_json::Value, method: &str, measure: &str| {
         let line = result["methods"]
             .as_array()
             .unwrap()
@@ -27,17 +29,15 @@ fn on_real_digits_colabel_beats_pooling_and_its_confidence_is_calibrated() {
             .as_f64()
             .unwrap()
     };
+    let result = evaluate("--seeds 5");
+    let accuracy = |method| figure(&result, method, "accuracy");
     for baseline in ["alone", "pooled", "colabel with no peer", "published CDA"] {
-        assert!(
-            figure("colabel", "accuracy") > figure(baseline, "accuracy") + 5.0,
-            "{result}"
-        );
+        assert!(accuracy("colabel") > accuracy(baseline) + 5.0, "{result}");
     }
-    assert!(
-        figure("pooled", "accuracy") > figure("alone", "accuracy")
-            && figure("colabel", "ECE") < 10.0,
-        "{result}"
-    );
+    assert!(accuracy("pooled") > accuracy("alone"), "{result}");
+    // A doubtful cluster is right or wrong as a whole, so the mean error of five seeds is uncertain by a point.
+    let result = evaluate("--seeds 20 --no-published");
+    assert!(figure(&result, "colabel", "ECE") < 10.0, "{result}");
 }
 
 #[test]
