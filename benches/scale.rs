@@ -5,7 +5,7 @@
 #[path = "../tests/product/support/relay.rs"]
 mod relay;
 
-use std::alloc::{GlobalAlloc, Layout};
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -17,7 +17,6 @@ use std::time::{Duration, Instant};
 use colabel::math::{Matrix, rng};
 use colabel::progress::Progress;
 use colabel::site::{Destination, Method, Options, Reader, simulate_all};
-use mimalloc::MiMalloc;
 use npyz::WriterBuilder;
 
 static HEAP: AtomicUsize = AtomicUsize::new(0);
@@ -29,16 +28,16 @@ fn grow(bytes: usize) {
     PEAK.fetch_max(HEAP.fetch_add(bytes, Relaxed) + bytes, Relaxed);
 }
 
-// SAFETY: every call is passed on to the command's allocator unchanged.
+// SAFETY: every call is passed on to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         grow(layout.size());
-        unsafe { MiMalloc.alloc(layout) }
+        unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         HEAP.fetch_sub(layout.size(), Relaxed);
-        unsafe { MiMalloc.dealloc(pointer, layout) }
+        unsafe { System.dealloc(pointer, layout) }
     }
 }
 

@@ -130,7 +130,7 @@ impl Proof {
         }
         writeln!(
             out,
-            "  Smallest set that all messages together can isolate: {}",
+            "  Smallest set that all these messages together can isolate: {}",
             rows(self.smallest_isolable_rows)
         )
     }
