@@ -52,8 +52,8 @@ lost=$(($(dropped $north) + $(dropped $south)))
 [ "$lost" -gt 0 ]
 echo "10% loss: the labels of simulate, in $SECONDS s, with $lost packets dropped"
 
-# The link fails for good once 12 kB have reached a site, which is in the middle of the session.
-for space in $north $south; do drop "$space" 'quota over 12 kbytes'; done
+# The link fails for good once 20 kB have reached a site, which is past a slow handshake and in the middle of the session.
+for space in $north $south; do drop "$space" 'quota over 20 kbytes'; done
 SECONDS=0
 start
 until [ "$(dropped $north)" -gt 0 ]; do
