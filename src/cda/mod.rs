@@ -7,4 +7,4 @@ mod statistics;
 
 pub(crate) use outliers::{Guess, confident};
 pub use settings::{Method, Settings};
-pub(crate) use statistics::{ClassMean, class_means, mean_of_rows, unknown_distances};
+pub(crate) use statistics::{ClassMean, class_means, unknown_distances};

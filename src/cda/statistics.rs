@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::math::{Matrix, Neighbours, vector};
+use crate::math::{Matrix, Neighbours};
 use crate::names::Label;
 
 /// The mean of the cells that a site holds to be of one class.
@@ -12,20 +12,6 @@ pub(crate) struct ClassMean {
     /// The rows in those cells.
     pub rows: u32,
     pub mean: Vec<f32>,
-}
-
-/// The mean of the rows in these `members` of `cells`, which hold `sizes` rows.
-pub(crate) fn mean_of_rows(
-    cells: &Matrix,
-    sizes: &[u32],
-    members: impl IntoIterator<Item = usize> + Clone,
-) -> Vec<f32> {
-    let rows: u32 = members.clone().into_iter().map(|cell| sizes[cell]).sum();
-    let mut mean = vec![0.0; cells.cols()];
-    for cell in members {
-        vector::add_scaled(&mut mean, sizes[cell] as f32 / rows as f32, cells.row(cell));
-    }
-    mean
 }
 
 /// The mean of each class that labels one of `cells`, which hold `sizes` rows.
@@ -44,7 +30,7 @@ pub(crate) fn class_means(
         .map(|(class, members)| ClassMean {
             class,
             rows: members.iter().map(|&cell| sizes[cell]).sum(),
-            mean: mean_of_rows(cells, sizes, members),
+            mean: cells.weighted_mean(members.iter().map(|&cell| (cell, sizes[cell]))),
         })
         .collect()
 }

@@ -230,6 +230,19 @@ impl Matrix {
         sum
     }
 
+    /// The mean of the rows at some indices, each of which counts as often as the number beside it.
+    pub(crate) fn weighted_mean(
+        &self,
+        parts: impl Iterator<Item = (usize, u32)> + Clone,
+    ) -> Vec<f32> {
+        let total: u32 = parts.clone().map(|(_, count)| count).sum();
+        let mut mean = vec![0.0; self.cols];
+        for (i, count) in parts {
+            vector::add_scaled(&mut mean, count as f32 / total as f32, self.row(i));
+        }
+        mean
+    }
+
     /// The mean row.
     pub(crate) fn mean(&self) -> Vec<f32> {
         self.mean_of(0..self.rows)

@@ -11,7 +11,7 @@ use super::totals::Totals;
 use crate::Result;
 use crate::error::At;
 use crate::protocol::Event;
-use crate::store::{Entry, Fingerprint, Home, Journal, Log, Peers};
+use crate::store::{Entry, Fingerprint, Home, Journal, Peers};
 use crate::text::printable;
 
 /// What to show.
@@ -94,7 +94,7 @@ impl<'a> Audit<'a> {
         let last = Journal::of(self.home, key)
             .sessions()?
             .pop()
-            .map(|file| Log::read(&file.path))
+            .map(|file| Journal::read(&file.path))
             .transpose()?;
         Ok(match last.and_then(|entries| entries.into_iter().next()) {
             Some(Entry {
@@ -120,7 +120,7 @@ impl<'a> Audit<'a> {
             .collect();
         logs.sort();
         for path in logs {
-            for Entry { time, event } in Log::read(&path)? {
+            for Entry { time, event } in Journal::read(&path)? {
                 let (direction, bytes) = match event {
                     Event::Begin(_) => {
                         totals.sessions += 1;

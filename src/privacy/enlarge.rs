@@ -62,15 +62,11 @@ impl Census<'_> {
     /// Freezes the union of `parts`. Its mean comes from theirs, so it tells nothing new.
     pub(super) fn unite(&mut self, parts: Vec<u32>) -> u32 {
         let book = &mut *self.book;
-        let rows: u32 = parts
+        let sizes = parts
             .iter()
-            .map(|&part| book.cells[part as usize].rows)
-            .sum();
-        let mut mean = vec![0.0; book.means.cols()];
-        for &part in &parts {
-            let share = book.cells[part as usize].rows as f32 / rows as f32;
-            vector::add_scaled(&mut mean, share, book.means.row(part as usize));
-        }
+            .map(|&part| (part as usize, book.cells[part as usize].rows));
+        let rows: u32 = sizes.clone().map(|(_, rows)| rows).sum();
+        let mean = book.means.weighted_mean(sizes);
         let union = book.freeze(&mean, rows as usize);
         book.cells[union as usize].parts = parts;
         self.listed.push(Vec::new());

@@ -3,6 +3,7 @@
 //! A [`Book`] is one data set's part of the ledger: it freezes each cell when it is first released. Later cells are
 //! only ever wholly new, unions of cells, or a cell less enough rows. So any two are nested or disjoint.
 
+mod applicant;
 mod book;
 mod census;
 mod coarsen;
@@ -27,9 +28,10 @@ mod table;
 mod version_1;
 mod votes;
 
+pub(crate) use applicant::Rule;
 pub(crate) use book::{Book, Edition, Recipient};
 pub(crate) use page::{Page, Search};
-pub(crate) use release::{Release, Rule};
+pub(crate) use release::Release;
 pub(crate) use repeats::stand_ins;
 pub use standing::Standing;
 pub(crate) use survey::{SAMPLE, Survey};

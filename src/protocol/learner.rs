@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Dialogue, Round};
 use crate::Result;
-use crate::cda::{Guess, Method, class_means, confident, mean_of_rows, unknown_distances};
+use crate::cda::{Guess, Method, class_means, confident, unknown_distances};
 use crate::data::{Frame, Transform};
 use crate::labeller::{
     ClassInfo, Inference, OwnClass, Problem, Syllabus, View, Weighers, is_suspect,
@@ -36,7 +36,9 @@ pub(crate) struct Task {
 }
 
 fn centre(table: &CellTable) -> Vec<f32> {
-    mean_of_rows(table.means(), table.sizes(), 0..table.sizes().len())
+    table
+        .means()
+        .weighted_mean(table.sizes().iter().copied().enumerate())
 }
 
 impl Learner {

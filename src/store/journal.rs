@@ -1,11 +1,11 @@
 //! The journal: every message to and from each peer. It is both the audit log and what a session resumes from.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::files::{entries, private_folder};
-use super::{Fingerprint, Home, Log};
+use super::{Entry, Fingerprint, Home, Log};
 use crate::error::At;
 use crate::protocol::{Begin, Event, SessionId, Stage, Transcript};
 use crate::{Error, Result};
@@ -58,16 +58,9 @@ impl SessionFile {
 
     /// Reads the session back.
     pub(crate) fn transcript(&self) -> Result<Transcript> {
-        // Another thread or process may have moved the session on since it was listed.
-        let moved =
-            [Stage::Done, Stage::Dropped].map(|stage| self.path.with_extension(stage.name()));
-        let entries = Log::read(&self.path).or_else(|error| {
-            moved
-                .iter()
-                .find(|path| path.exists())
-                .map_or(Err(error), |path| Log::read(path))
-        });
-        let events = entries?.into_iter().map(|entry| entry.event);
+        let events = Journal::read(&self.path)?
+            .into_iter()
+            .map(|entry| entry.event);
         Transcript::of(events).ok_or_else(|| {
             Error::in_file(
                 &self.path,
@@ -105,6 +98,16 @@ impl Journal {
         Self {
             folder: home.path().join("journal").join(peer.to_string()),
         }
+    }
+
+    /// Reads a log that was listed at `path`. Another thread or process may have moved its session on since.
+    pub(crate) fn read(path: &Path) -> Result<Vec<Entry>> {
+        Log::read(path).or_else(|error| {
+            let moved =
+                [Stage::Done, Stage::Dropped].map(|stage| path.with_extension(stage.name()));
+            let found = moved.iter().find(|path| path.exists());
+            found.map_or(Err(error), |path| Log::read(path))
+        })
     }
 
     /// Every key that the home has a journal of.
