@@ -10,6 +10,19 @@ use crate::text::printable;
 /// The label of a row that belongs to no class of interest.
 pub(crate) const UNKNOWN: &str = "unknown";
 
+/// Ends a name whose letter case and digits all count, as they do at a site that has both `a` and `A`. It is invisible.
+const EXACT: char = '\u{2063}';
+
+/// `name`, marked so that it matches only the same spelling.
+pub(crate) fn exactly(name: &str) -> String {
+    format!("{name}{EXACT}")
+}
+
+/// `name` without that mark.
+pub(crate) fn unmarked(name: &str) -> &str {
+    name.strip_suffix(EXACT).unwrap_or(name)
+}
+
 /// What a row or a cell is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Label {
@@ -56,6 +69,15 @@ impl Key {
     /// The key of `name`.
     pub(crate) fn of(name: &str) -> Self {
         let is_spacing = |c: &char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}');
+        if name.ends_with(EXACT) {
+            return Self(printable(
+                &name.nfc().filter(|c| !is_spacing(c)).collect::<String>(),
+            ));
+        }
+        // That is nearly every name, and tables can have tens of thousands.
+        if name.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Self(whole_number(name).to_ascii_lowercase());
+        }
         let folded =
             caseless::default_case_fold_str(&whole_number(name.trim()).nfkc().collect::<String>());
         Self(printable(
@@ -66,6 +88,11 @@ impl Key {
     /// Whether this names the unknown class.
     pub(crate) fn is_unknown(&self) -> bool {
         self.0 == UNKNOWN
+    }
+
+    /// Whether it is that of a name that was marked [`exactly`].
+    pub(crate) fn is_exact(&self) -> bool {
+        self.0.ends_with(EXACT)
     }
 
     /// The key as text.

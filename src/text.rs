@@ -67,16 +67,23 @@ fn is_formula(text: &str) -> bool {
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 pub(crate) fn to_spreadsheet(text: &str) -> Cow<'_, str> {
-    if is_formula(text) {
-        format!("'{text}").into()
-    } else {
-        text.into()
+    match (
+        is_formula(text),
+        text.starts_with('\''),
+        text.ends_with('\''),
+    ) {
+        // Text within apostrophes, such as '-1', is safe as it is.
+        (false, ..) | (true, true, true) => text.into(),
+        // The space keeps it from looking like such text.
+        (true, false, true) => format!("' {text}").into(),
+        (true, _, false) => format!("'{text}").into(),
     }
 }
 
 /// Undoes [`to_spreadsheet`].
 pub(crate) fn from_spreadsheet(text: &str) -> &str {
-    text.strip_prefix('\'')
+    let guard = if text.ends_with('\'') { "' " } else { "'" };
+    text.strip_prefix(guard)
         .filter(|rest| is_formula(rest))
         .unwrap_or(text)
 }
@@ -90,8 +97,9 @@ mod tests {
         assert_eq!(to_spreadsheet("=cmd()"), "'=cmd()");
         assert_eq!(to_spreadsheet("-1+2"), "'-1+2");
         assert_eq!(to_spreadsheet("-1"), "-1");
+        assert_eq!(from_spreadsheet("'-1'"), "'-1'");
         for text in [
-            "=cmd()", "'=cmd()", "''@x", "'tis", "+1", "-", "-1.5", "plain", "",
+            "=cmd()", "'=cmd()", "''@x", "'tis", "+1", "-", "-1.5", "plain", "", "'-1'", "+5'",
         ] {
             assert_eq!(from_spreadsheet(&to_spreadsheet(text)), text);
         }

@@ -97,3 +97,13 @@ def test_the_index_of_a_pandas_parquet_file_gives_the_ids(tmp_path, index):
     colabel(tmp_path, "simulate", "rows.parquet", "rows.parquet", "--out", "out", "--parquet")
     assert list(pd.read_parquet(tmp_path / "out/a/labels.parquet")["id"]) == [str(id_) for id_ in index]
     assert colabel(tmp_path, "inspect", "rows.parquet", "--home", "home")["features"]["columns"] == list("pqr")
+
+
+def test_a_parquet_page_that_fails_its_checksum_is_refused(tmp_path):
+    values = np.random.default_rng(0).normal(size=40)
+    path = tmp_path / "rows.parquet"
+    pd.DataFrame({"x": values}).to_parquet(path, compression=None, write_page_checksum=True, write_statistics=False)
+    assert colabel(tmp_path, "inspect", "rows.parquet", "--home", "home")["rows"] == 40
+    path.write_bytes(path.read_bytes().replace(values[7].tobytes(), values[8].tobytes()))
+    done = subprocess.run(["colabel", "inspect", path, "--home", tmp_path], capture_output=True, text=True)
+    assert done.returncode == 1 and "damaged" in done.stderr

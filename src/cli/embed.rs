@@ -50,11 +50,11 @@ fn check(matrix: &Path, table: &Path) -> Result<()> {
 impl Embed {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
         let reader = Reader::from(self.pictures);
-        let device = reader.device.open()?;
         let table = self.out.with_extension("csv");
         let checkpoint = self.out.with_extension("partial");
         check(&self.out, &table)?;
         let dataset = reader.embed_pictures(&self.folder, Some(&checkpoint), console)?;
+        let device = reader.device.open()?;
 
         let mut matrix = Vec::new();
         let mut lines = csv::Writer::from_writer(Vec::new());

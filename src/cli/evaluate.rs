@@ -30,7 +30,8 @@ impl Evaluate {
                 self.sites.count()
             )));
         }
-        let (options, reader) = self.choices.check(self.adapt)?;
+        let (options, mut reader) = self.choices.check(self.adapt)?;
+        reader.read.fully_labelled = true;
         let datasets = self.sites.load(&reader, console)?;
         for note in datasets.iter().flat_map(|dataset| &dataset.notes) {
             console.notice(note);

@@ -72,7 +72,8 @@ pub(super) struct Train {
 
 impl Train {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let reader = Reader::from(self.reader);
+        let mut reader = Reader::from(self.reader);
+        reader.read.fully_labelled = true;
         let device = reader.device.open()?;
         Output::check(&self.out, &[MANIFEST, TENSORS])?;
         let dataset = self.input.input(reader).load(console)?;

@@ -1,97 +1,104 @@
-//! A matrix of features that may stay in its file, in its file's number format.
+//! The rows' numbers, however they are stored.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use half::slice::HalfFloatSliceExt;
-use half::{bf16, f16};
-use memmap2::Mmap;
 use rayon::prelude::*;
 
+use super::dense::Dense;
+use super::sparse::Sparse;
 use crate::math::Matrix;
 
 /// About how many numbers are decoded at a time.
 const BLOCK_VALUES: usize = 1 << 19;
 
-/// How a file stores one number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Element {
-    Float(usize),
-    BFloat16,
-    Signed(usize),
-    Unsigned(usize),
-}
-
-impl Element {
-    pub(crate) fn bytes(self) -> usize {
-        match self {
-            Self::BFloat16 => 2,
-            Self::Float(bytes) | Self::Signed(bytes) | Self::Unsigned(bytes) => bytes,
-        }
-    }
-}
-
-/// Where a matrix lies in a file's bytes.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
-    pub offset: usize,
-    pub rows: usize,
-    pub dimension: usize,
-    pub element: Element,
-    pub big_endian: bool,
-    pub column_major: bool,
-}
-
 #[derive(Debug)]
-pub(super) enum Storage {
-    Mapped(Mmap),
-    Bytes(Vec<u8>),
-    Floats(Vec<f32>),
+enum Storage {
+    Dense(Dense),
+    Sparse(Sparse),
 }
 
-impl Storage {
-    pub(crate) fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Mapped(map) => map,
-            Self::Bytes(bytes) => bytes,
-            Self::Floats(values) => bytemuck::cast_slice(values),
-        }
-    }
+/// A place where a table had no value, and now has its column's usual one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    pub row: u32,
+    pub column: u32,
 }
 
-/// One row of numbers for each item.
+/// One row of numbers for each item. They never change, whatever becomes of the file that they came from.
 #[derive(Clone, Debug)]
 pub struct Features {
-    pub(super) storage: Arc<Storage>,
-    pub(super) layout: Layout,
+    storage: Arc<Storage>,
+    /// In the order of their rows.
+    gaps: Arc<[Gap]>,
 }
 
 impl From<Matrix> for Features {
     fn from(matrix: Matrix) -> Self {
-        let layout = Layout {
-            offset: 0,
-            rows: matrix.rows(),
-            dimension: matrix.cols(),
-            element: Element::Float(4),
-            big_endian: cfg!(target_endian = "big"),
-            column_major: false,
-        };
-        Self {
-            storage: Storage::Floats(matrix.into_values()).into(),
-            layout,
-        }
+        Self::dense(matrix.into())
     }
 }
 
 impl Features {
+    pub(super) fn dense(matrix: Dense) -> Self {
+        Self {
+            storage: Storage::Dense(matrix).into(),
+            gaps: Arc::default(),
+        }
+    }
+
+    pub(super) fn sparse(matrix: Sparse) -> Self {
+        Self {
+            storage: Storage::Sparse(matrix).into(),
+            gaps: Arc::default(),
+        }
+    }
+
+    pub(super) fn with_gaps(self, gaps: Vec<Gap>) -> Self {
+        Self {
+            gaps: gaps.into(),
+            ..self
+        }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.layout.rows
+        match &*self.storage {
+            Storage::Dense(matrix) => matrix.layout.rows,
+            Storage::Sparse(matrix) => matrix.rows(),
+        }
     }
 
     /// The number of features in a row.
     pub fn dimension(&self) -> usize {
-        self.layout.dimension
+        match &*self.storage {
+            Storage::Dense(matrix) => matrix.layout.dimension,
+            Storage::Sparse(matrix) => matrix.dimension,
+        }
+    }
+
+    /// Whether only the values that are not zero are kept.
+    pub fn is_sparse(&self) -> bool {
+        matches!(*self.storage, Storage::Sparse(_))
+    }
+
+    /// The gaps in these `rows`, which are numbered from the first of them.
+    pub(crate) fn gaps_in(&self, rows: Range<usize>) -> Vec<Gap> {
+        let [first, end] = [rows.start, rows.end]
+            .map(|row| self.gaps.partition_point(|gap| (gap.row as usize) < row));
+        let gaps = self.gaps[first..end].iter();
+        gaps.map(|&gap| Gap {
+            row: gap.row - rows.start as u32,
+            ..gap
+        })
+        .collect()
+    }
+
+    /// The rows that had over half of their values missing.
+    pub(crate) fn hollow_rows(&self) -> impl Iterator<Item = usize> {
+        let rows = self.gaps.chunk_by(|one, other| one.row == other.row);
+        rows.filter(|gaps| 2 * gaps.len() > self.dimension())
+            .map(|gaps| gaps[0].row as usize)
     }
 
     /// A copy of the rows at `indices`.
@@ -101,10 +108,12 @@ impl Features {
     ) -> Matrix {
         let indices = indices.into_iter();
         let mut matrix = Matrix::zeros(indices.len(), self.dimension());
-        matrix
-            .iter_mut()
-            .zip(indices)
-            .for_each(|(target, row)| self.decode(row, target));
+        for (target, row) in matrix.iter_mut().zip(indices) {
+            match &*self.storage {
+                Storage::Dense(matrix) => matrix.decode(row, target),
+                Storage::Sparse(matrix) => matrix.decode(row, target),
+            }
+        }
         matrix
     }
 
@@ -124,6 +133,19 @@ impl Features {
 
     /// The row and column of the first value that is NaN or infinite.
     pub(super) fn first_non_finite(&self) -> Option<(usize, usize)> {
+        let floats = match &*self.storage {
+            Storage::Dense(matrix) => matrix.floats(),
+            Storage::Sparse(matrix) => Some(matrix.floats()),
+        };
+        // Values this far from the largest stay finite where a sparse matrix adds a few up.
+        let is_tame = |values: &[f32]| {
+            values
+                .iter()
+                .fold(true, |all, value| all & (value.abs() < 1e30))
+        };
+        if floats.is_some_and(|floats| floats.par_chunks(BLOCK_VALUES).all(is_tame)) {
+            return None;
+        }
         self.blocks().into_par_iter().find_map_first(|block| {
             let rows = self.select(block.clone());
             let all_finite = rows
@@ -137,82 +159,5 @@ impl Features {
             }?;
             Some((block.start + place / rows.cols(), place % rows.cols()))
         })
-    }
-
-    fn decode(&self, row: usize, target: &mut [f32]) {
-        match self.layout.element {
-            Element::BFloat16 => self.decode_as(row, target, |b| bf16::from_le_bytes(b).to_f32()),
-            Element::Float(2) => self.decode_half(row, target),
-            Element::Float(4) => self.decode_as(row, target, f32::from_le_bytes),
-            Element::Float(_) => self.decode_as(row, target, |b| f64::from_le_bytes(b) as f32),
-            Element::Signed(1) => self.decode_as(row, target, |b| i8::from_le_bytes(b).into()),
-            Element::Signed(2) => self.decode_as(row, target, |b| i16::from_le_bytes(b).into()),
-            Element::Signed(4) => self.decode_as(row, target, |b| i32::from_le_bytes(b) as f32),
-            Element::Signed(_) => self.decode_as(row, target, |b| i64::from_le_bytes(b) as f32),
-            Element::Unsigned(1) => self.decode_as(row, target, |b| u8::from_le_bytes(b).into()),
-            Element::Unsigned(2) => self.decode_as(row, target, |b| u16::from_le_bytes(b).into()),
-            Element::Unsigned(4) => self.decode_as(row, target, |b| u32::from_le_bytes(b) as f32),
-            Element::Unsigned(_) => self.decode_as(row, target, |b| u64::from_le_bytes(b) as f32),
-        }
-    }
-
-    /// A whole row at once is widened by the processor's own instructions, where the row lies as it expects.
-    fn decode_half(&self, row: usize, target: &mut [f32]) {
-        let Layout {
-            offset,
-            dimension,
-            big_endian,
-            column_major,
-            ..
-        } = self.layout;
-        let is_plain = !column_major && !big_endian && cfg!(target_endian = "little");
-        let bytes = &self.storage.bytes()[offset + 2 * row * dimension..][..2 * dimension];
-        match bytemuck::try_cast_slice::<u8, f16>(bytes) {
-            Ok(halves) if is_plain => {
-                halves.convert_to_f32_slice(target);
-                // As in `decode_as`, for the sign of zero.
-                target.iter_mut().for_each(|value| *value += 0.0);
-            }
-            _ => self.decode_as(row, target, |bytes| f16::from_le_bytes(bytes).to_f32()),
-        }
-    }
-
-    fn decode_as<const N: usize>(
-        &self,
-        row: usize,
-        target: &mut [f32],
-        from_little_endian: impl Fn([u8; N]) -> f32,
-    ) {
-        let Layout {
-            offset,
-            rows,
-            dimension,
-            big_endian,
-            column_major,
-            ..
-        } = self.layout;
-        let (numbers, _) = self.storage.bytes()[offset..].as_chunks::<N>();
-        // Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
-        if column_major || big_endian {
-            let (first, step) = if column_major {
-                (row, rows)
-            } else {
-                (row * dimension, 1)
-            };
-            for (value, mut bytes) in target
-                .iter_mut()
-                .zip(numbers[first..].iter().step_by(step).copied())
-            {
-                if big_endian {
-                    bytes.reverse();
-                }
-                *value = from_little_endian(bytes) + 0.0;
-            }
-        } else {
-            target
-                .iter_mut()
-                .zip(&numbers[row * dimension..])
-                .for_each(|(value, &bytes)| *value = from_little_endian(bytes) + 0.0);
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! A site's own coordinates: its rows scaled, centred, cut to their main directions and put on a sphere.
 
-use super::{Scale, Transform};
+use super::features::Gap;
+use super::scaling::{Scale, Transform};
 use crate::Result;
 use crate::math::{Matrix, Subspace, solve_positive, vector};
 
@@ -99,23 +100,13 @@ impl Frame {
         coordinates.lifted(self.lift)
     }
 
-    /// Applies to `offsets` what `warp` does to their points.
-    pub(crate) fn warped(&self, mut offsets: Matrix, warp: &Matrix) -> Matrix {
-        let rank = self.rank();
+    /// How far along each axis `warp` moves the offsets that have these `coordinates`, by what it does to their points.
+    pub(crate) fn moves(&self, coordinates: &Matrix, warp: &Matrix) -> Matrix {
         // What each coordinate, and last the lift, adds to each axis.
-        let change = Matrix::from_fn(rank + 1, rank, |from, to| {
-            let weight = self.weights.get(from).unwrap_or(&self.lift);
-            weight * (warp[(from, to)] - f32::from(from == to)) / self.weights[to]
+        let change = Matrix::from_fn(self.rank() + 1, self.rank(), |from, to| {
+            (warp[(from, to)] - f32::from(from == to)) / self.weights[to]
         });
-        let mut moves = self
-            .subspace
-            .coordinates(&offsets)
-            .times(&change.select(0..rank));
-        moves
-            .iter_mut()
-            .for_each(|row| vector::add_scaled(row, 1.0, change.row(rank)));
-        offsets.add_scaled(1.0, &moves.times(&self.subspace.axes));
-        offsets
+        coordinates.with_column(self.lift).times(&change)
     }
 
     /// The offsets of another site's `means`, which are in the units of [`Transform::unfitted`] at `scale`.
@@ -146,10 +137,31 @@ impl Frame {
         self.completed(scaled, &present)
     }
 
-    /// The offsets of `raw` rows, which may lack some of the frame's columns and have others.
-    pub(crate) fn adopt_rows(&self, raw: Matrix, foreign: &Foreign) -> Result<Matrix> {
+    /// The offsets of `raw` rows, which may lack some of the frame's columns and have others. In their `gaps` they get the
+    /// frame's own centre, since what filled those depends on the rows that they came with.
+    pub(crate) fn adopt_rows(
+        &self,
+        mut raw: Matrix,
+        gaps: &[Gap],
+        foreign: &Foreign,
+    ) -> Result<Matrix> {
+        for gap in gaps {
+            raw[(gap.row as usize, gap.column as usize)] = 0.0;
+        }
         let (raw, present) = self.line_up(raw, foreign);
-        self.completed(self.transform.scaled(raw), &present)
+        let own = |column: usize| {
+            foreign
+                .columns
+                .as_ref()
+                .map_or(Some(column), |columns| columns[column])
+        };
+        let mut scaled = self.transform.scaled(raw);
+        for gap in gaps {
+            if let Some(column) = own(gap.column as usize) {
+                scaled[(gap.row as usize, column)] = self.centre[column];
+            }
+        }
+        self.completed(scaled, &present)
     }
 
     /// `rows` in the frame's columns, with zeros in those that they lack, and which columns they have.

@@ -73,6 +73,17 @@ fn has_unlike_units(rows: &Matrix, centre: &[f32], spread: &[f32]) -> bool {
     let dense: Vec<usize> = (0..rows.cols())
         .filter(|&j| spread[j] > 0.0 && 2 * zeros[j] < rows.rows())
         .collect();
+    // Counts of genes or words differ as much in size, but they are mostly zeros and all in one unit.
+    let is_sparse = 2 * zeros.iter().sum::<usize>() > rows.values().len();
+    if is_sparse
+        && dense.len() > NARROW
+        && rows
+            .values()
+            .iter()
+            .all(|value| *value >= 0.0 && value.fract() == 0.0)
+    {
+        return false;
+    }
     let largest = dense
         .iter()
         .map(|&j| spread[j].hypot(centre[j]))
@@ -174,5 +185,25 @@ impl Transform {
             point[dimension] = (vector::dot(point, point) - 1.0) / 2.0;
         }
         prepared.normalised()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_are_scaled_by_rows_however_much_their_columns_differ() {
+        let count = |row: usize, column: usize| match column {
+            0 => 5000 + 100 * row,
+            1..50 => 1 + (row + column) % 3,
+            _ => usize::from(row == column % 40),
+        };
+        let counts = Matrix::from_fn(40, 200, |row, column| count(row, column) as f32);
+        assert_eq!(Transform::fit(&counts, Scale::Auto).scale(), Scale::Rows);
+        assert_eq!(
+            Transform::fit(&counts.scaled(0.3), Scale::Auto).scale(),
+            Scale::Columns
+        );
     }
 }

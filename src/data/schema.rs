@@ -5,12 +5,16 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, Foreign, Scale};
+use super::dataset::Dataset;
+use super::frame::Foreign;
+use super::scaling::Scale;
 use crate::text::{printable, some_of};
 use crate::{Error, Result, codec, limits};
 
 /// This many names in common are no chance, however many other columns there are: two panels of genes, say.
 const MANY_SHARED: usize = 20;
+/// The columns that a message names.
+const SHOWN: usize = 5;
 
 /// What the features are. Two sites can work together only if theirs agree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,7 +43,25 @@ pub(crate) enum Mismatch {
     ColumnOrder,
 }
 
+/// Only the first few `names` are ever shown.
+fn respelt(mut names: Vec<String>, datasets: &[&Dataset]) -> Vec<String> {
+    for name in names.iter_mut().take(SHOWN) {
+        if let Some(spelling) = datasets.iter().find_map(|dataset| dataset.spelling(name)) {
+            *name = spelling.to_owned();
+        }
+    }
+    names
+}
+
 impl Mismatch {
+    /// The same, with each column as one of the `datasets` spells it.
+    fn respelt(self, datasets: &[&Dataset]) -> Self {
+        match self {
+            Self::ColumnNames(names) => Self::ColumnNames(respelt(names, datasets)),
+            other => other,
+        }
+    }
+
     fn of_model(&self) -> Error {
         let cause = self.explain("make the model again with `by_position`");
         Error::Input(format!("the model and the data do not fit: {cause}"))
@@ -61,7 +83,7 @@ impl Mismatch {
             Self::ColumnNames(odd) => {
                 format!(
                     "the column names differ: only one has {}; rename them, or {by_position}",
-                    some_of(odd, 5)
+                    some_of(odd, SHOWN)
                 )
             }
             Self::ColumnOrder => {
@@ -149,6 +171,15 @@ impl Schema {
         })
     }
 
+    /// Refuses two `datasets` whose rows cannot be compared.
+    pub(crate) fn check_shared(datasets: [&Dataset; 2]) -> Result<()> {
+        let [one, other] = datasets.map(|dataset| Self::of(dataset, Scale::Auto));
+        let shared = one.shared_with(&other);
+        shared
+            .map(drop)
+            .map_err(|mismatch| Error::Incompatible(mismatch.respelt(&datasets).to_string()))
+    }
+
     /// How rows of `other` meet these features, which they must share.
     pub(crate) fn foreign(&self, other: &Self) -> Foreign {
         if self.columns.is_empty() || other.columns.is_empty() || self.columns == other.columns {
@@ -166,16 +197,16 @@ impl Schema {
         }
     }
 
-    /// Says which of these columns `other` lacks, if it lacks any.
-    pub(crate) fn describe_missing(&self, other: &Self) -> Option<String> {
-        let missing = self.columns_not_in(other);
+    /// Says which of these columns `other` lacks, if it lacks any, as the `dataset` at hand spells them.
+    pub(crate) fn describe_missing(&self, other: &Self, dataset: &Dataset) -> Option<String> {
+        let missing = respelt(self.columns_not_in(other), &[dataset]);
         let is_partial = !other.columns.is_empty() && !missing.is_empty();
         is_partial.then(|| {
             format!(
                 "{} of {} columns ({})",
                 missing.len(),
                 self.dimension,
-                some_of(&missing, 5)
+                some_of(&missing, SHOWN)
             )
         })
     }
@@ -185,7 +216,7 @@ impl Schema {
         let theirs = Self::of(data, self.scale);
         self.shared_with(&theirs)
             .map(|_| self.foreign(&theirs))
-            .map_err(|mismatch| mismatch.of_model())
+            .map_err(|mismatch| mismatch.respelt(&[data]).of_model())
     }
 
     /// Refuses `data` unless it has just the columns of a model of these features.
@@ -197,6 +228,7 @@ impl Schema {
         Err(Mismatch::ColumnNames(
             [self.columns_not_in(&theirs), theirs.columns_not_in(self)].concat(),
         )
+        .respelt(&[data])
         .of_model())
     }
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Deserialize;
 
-use super::Dataset;
+use super::dataset::Dataset;
+use super::spellings::Spellings;
 use crate::names::{Key, Label, UNKNOWN};
 use crate::text::{printable, quoted};
 use crate::{Error, Result, limits};
@@ -43,11 +44,14 @@ pub(crate) struct Vocabulary {
     pub spellings: BTreeMap<Key, String>,
     /// The private classes. [`Vocabulary::check_private`] makes sure that they are labelled.
     pub withheld: BTreeSet<Key>,
+    /// The labels that are spelt nearly alike.
+    pub written: Spellings,
 }
 
 impl Vocabulary {
     /// Gathers the classes of `dataset`.
     pub(crate) fn new(dataset: &Dataset, naming: &Naming) -> Result<Self> {
+        let written = Spellings::of(dataset);
         let mut aliases = HashMap::new();
         let mut spellings = BTreeMap::new();
         for alias in &naming.alias {
@@ -62,10 +66,14 @@ impl Vocabulary {
                     quoted(alias)
                 )));
             };
-            aliases.insert(Key::of(mine), theirs);
-            spellings.entry(Key::of(theirs)).or_insert(mine.to_owned());
+            let theirs = written.matched(theirs);
+            spellings.entry(Key::of(&theirs)).or_insert(mine.to_owned());
+            aliases.insert(Key::of(&written.matched(mine)), theirs);
         }
-        let shared = |name: &str| printable(aliases.get(&Key::of(name)).copied().unwrap_or(name));
+        let shared = |name: &str| {
+            let name = written.matched(name);
+            printable(aliases.get(&Key::of(&name)).unwrap_or(&name))
+        };
 
         let mut uses = BTreeMap::<&str, usize>::new();
         dataset
@@ -79,7 +87,7 @@ impl Vocabulary {
         let mut key_of = HashMap::new();
         for (name, _) in by_use {
             let shared_name = shared(name);
-            let key = Key::of(&shared(name));
+            let key = Key::of(&shared_name);
             limits::at_most(
                 shared_name.len(),
                 limits::NAME_BYTES,
@@ -137,6 +145,7 @@ impl Vocabulary {
             labels,
             spellings,
             withheld,
+            written,
         })
     }
 

@@ -13,7 +13,12 @@ const EXPECTED_ZERO_ROWS: f64 = 0.05;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Oddity {
     AllZero,
-    Value { column: usize, value: f32 },
+    /// Most of its values were missing.
+    Hollow,
+    Value {
+        column: usize,
+        value: f32,
+    },
 }
 
 /// The bounds of values that are not wild.

@@ -19,6 +19,9 @@ const IMAGENET_DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 const THUMBNAIL_SIDE: u32 = 128;
 /// Enough of a file's start to tell its format.
 const SIGNATURE_BYTES: u64 = 16;
+/// Two of JPEG's markers.
+const START_OF_SCAN: u8 = 0xda;
+const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
 
 /// Why one file cannot be used. It is shown to the user, and the other files go on.
 pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
@@ -37,8 +40,59 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Fault> {
     Ok(bytes)
 }
 
+/// Whether `bytes` are a JPEG without its end. A decoder paints the missing part grey, and says nothing.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    let Some(mut rest) = bytes.strip_prefix(&[0xff, 0xd8]) else {
+        return false;
+    };
+    // The segments before the first scan may hold a thumbnail, which has an end of its own.
+    while let [0xff, kind, high, low, ..] = *rest {
+        match kind {
+            START_OF_SCAN => break,
+            0xff => rest = &rest[1..],
+            _ => {
+                rest = rest
+                    .get(2 + usize::from(u16::from_be_bytes([high, low]))..)
+                    .unwrap_or_default()
+            }
+        }
+    }
+    memchr::memmem::find(rest, &END_OF_IMAGE).is_none()
+}
+
+/// Cameras and microscopes keep 8 to 14 bits in 16, unscaled. The fewest that hold every value are given the whole range.
+fn stretch(picture: &mut DynamicImage) {
+    let channels = usize::from(picture.color().channel_count());
+    let colours = channels - usize::from(picture.color().has_alpha());
+    let values: &mut [u16] = match picture {
+        DynamicImage::ImageLuma16(pixels) => pixels,
+        DynamicImage::ImageLumaA16(pixels) => pixels,
+        DynamicImage::ImageRgb16(pixels) => pixels,
+        DynamicImage::ImageRgba16(pixels) => pixels,
+        _ => return,
+    };
+    let brightest = values
+        .chunks(channels)
+        .flat_map(|pixel| &pixel[..colours])
+        .max()
+        .copied()
+        .unwrap_or(0);
+    let bits = (u16::BITS - brightest.leading_zeros())
+        .next_multiple_of(2)
+        .max(8);
+    for value in values
+        .chunks_mut(channels)
+        .flat_map(|pixel| &mut pixel[..colours])
+    {
+        *value = (u32::from(*value) * u32::from(u16::MAX) / ((1 << bits) - 1)) as u16;
+    }
+}
+
 /// The picture as a viewer shows it: turned by its EXIF orientation, and on white where it is transparent.
 fn decode(bytes: &[u8]) -> Result<RgbImage, Fault> {
+    if is_cut_jpeg(bytes) {
+        return Err("the JPEG is cut short".into());
+    }
     let mut decoder = ImageReader::new(Cursor::new(bytes))
         .with_guessed_format()?
         .into_decoder()?;
@@ -46,6 +100,7 @@ fn decode(bytes: &[u8]) -> Result<RgbImage, Fault> {
     Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
+    stretch(&mut picture);
     picture.apply_orientation(orientation);
     if !picture.color().has_alpha() {
         return Ok(picture.into_rgb8());
@@ -97,4 +152,39 @@ pub(crate) fn thumbnail(path: &Path) -> Result<Vec<u8>, Fault> {
         .thumbnail(side, side)
         .write_to(&mut jpeg, ImageFormat::Jpeg)?;
     Ok(jpeg.into_inner())
+}
+
+#[cfg(test)]
+mod tests {
+    use image::{ImageBuffer, Luma};
+
+    use super::*;
+
+    fn encoded(picture: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+        let mut bytes = Cursor::new(Vec::new());
+        picture.into().write_to(&mut bytes, format).unwrap();
+        bytes.into_inner()
+    }
+
+    #[test]
+    fn a_cut_jpeg_is_refused_even_behind_a_whole_thumbnail() {
+        let jpeg = encoded(
+            RgbImage::from_fn(64, 64, |x, y| Rgb([(x * y) as u8; 3])),
+            ImageFormat::Jpeg,
+        );
+        let comment = [0xff, 0xfe, 0, 4, 0xff, 0xd9];
+        let whole = [&jpeg[..2], &comment, &jpeg[2..], b"a trailer"].concat();
+        decode(&whole).unwrap();
+        let fault = decode(&whole[..whole.len() - 200]).unwrap_err();
+        assert!(fault.to_string().contains("cut short"));
+    }
+
+    #[test]
+    fn twelve_bits_in_sixteen_fill_the_range_as_sixteen_do() {
+        for most in [4095, 65535] {
+            let ramp = ImageBuffer::from_fn(3, 1, |x, _| Luma([(x * most / 2) as u16]));
+            let shown = decode(&encoded(ramp, ImageFormat::Png)).unwrap();
+            assert_eq!([0, 1, 2].map(|x| shown[(x, 0)].0[0]), [0, 127, 255]);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::Scores;
-use crate::data::Dataset;
+use crate::data::{Dataset, Spellings};
 use crate::labeller::Belief;
 use crate::labeller::Labelling;
 use crate::math::rng;
@@ -61,6 +61,7 @@ impl<'a> Truth<'a> {
         for ((dataset, classes), which) in
             datasets.iter().zip(&mut classes).zip(["first", "second"])
         {
+            let spellings = Spellings::of(dataset);
             for (row, label) in dataset.labels.iter().enumerate() {
                 let missing = || {
                     Error::Input(format!(
@@ -69,7 +70,9 @@ impl<'a> Truth<'a> {
                     ))
                 };
                 classes
-                    .entry(Key::of(label.as_ref().ok_or_else(missing)?))
+                    .entry(Key::of(
+                        &spellings.matched(label.as_ref().ok_or_else(missing)?),
+                    ))
                     .or_default()
                     .push(row);
             }

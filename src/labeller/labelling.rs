@@ -15,9 +15,6 @@ use crate::progress::Progress;
 use crate::torch::Device;
 use crate::{Error, Result};
 
-/// The most that a wild row's label is trusted.
-const WILD_CONFIDENCE: f32 = 0.4;
-
 /// How a site wants its rows labelled.
 #[derive(Clone, Copy)]
 pub(crate) struct Choice<'a> {
@@ -120,7 +117,7 @@ impl Labelling {
             beliefs[row as usize] = belief;
         }
         for &(row, _) in &survey.wild {
-            beliefs[row as usize].cap(WILD_CONFIDENCE);
+            beliefs[row as usize].cap(Belief::OF_WILD_ROW);
         }
         if choice.settings.identities && dataset.groups.is_some() {
             agree_within_groups(&mut beliefs, &dataset.group_numbers(), &given);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::jury::Jury;
 use super::{Belief, Choice, Inference, Rows};
-use crate::data::{Dataset, Foreign, Frame, Schema, Transform};
+use crate::data::{Dataset, Foreign, Frame, Gap, Schema, Transform};
 use crate::math::{Matrix, Subspace};
 use crate::names::Label;
 use crate::privacy::Survey;
@@ -28,10 +28,10 @@ pub(super) enum Projection {
 }
 
 impl Projection {
-    fn points(&self, raw: Matrix, foreign: &Foreign) -> Result<Matrix> {
+    fn points(&self, raw: Matrix, gaps: &[Gap], foreign: &Foreign) -> Result<Matrix> {
         match self {
             Self::Mapped { frame, w } => {
-                let coordinates = frame.coordinates(&frame.adopt_rows(raw, foreign)?);
+                let coordinates = frame.coordinates(&frame.adopt_rows(raw, gaps, foreign)?);
                 Ok(frame.points(&coordinates).times(w).normalised())
             }
             Self::Spherical {
@@ -166,7 +166,7 @@ impl Landmarks {
     pub(super) fn note_on(&self, dataset: &Dataset) -> Option<String> {
         let missing = self
             .schema
-            .describe_missing(&Schema::of(dataset, self.schema.scale))?;
+            .describe_missing(&Schema::of(dataset, self.schema.scale), dataset)?;
         Some(format!(
             "the data lacks {missing} of the model, so the labels rest on the others"
         ))
@@ -189,14 +189,16 @@ impl Landmarks {
                     done.fetch_add(block.len(), Ordering::Relaxed),
                     dataset.rows(),
                 );
-                Ok(self.vote(
-                    &self
-                        .projection
-                        .points(dataset.features.select(block), &foreign)?,
-                ))
+                let gaps = dataset.features.gaps_in(block.clone());
+                let raw = dataset.features.select(block);
+                Ok(self.vote(&self.projection.points(raw, &gaps, &foreign)?))
             })
             .collect::<Result<_>>()?;
         let mut beliefs: Vec<Belief> = blocks.into_iter().flatten().collect();
+        dataset
+            .features
+            .hollow_rows()
+            .for_each(|row| beliefs[row].cap(Belief::OF_WILD_ROW));
         if self.identities && dataset.groups.is_some() {
             agree_within_groups(
                 &mut beliefs,

@@ -41,10 +41,13 @@ impl Sample {
         let frame = &survey.frame;
         let identities = choice.settings.identities;
         let schema = site.schema();
-        let views = teachings
+        let mut views: Vec<View> = teachings
             .iter()
             .map(|teaching| View::new(teaching, frame, &schema))
             .collect::<Result<_>>()?;
+        views
+            .iter_mut()
+            .for_each(|view| view.match_exact_names(vocabulary));
         let syllabus = Syllabus::new(
             &site.own_classes(),
             views,

@@ -1,9 +1,11 @@
 //! A peer's teaching in one site's frame.
 
+use std::collections::{HashMap, HashSet};
+
 use super::{Teaching, Told};
-use crate::data::{Frame, Schema};
+use crate::data::{Frame, Schema, Vocabulary};
 use crate::math::{Matrix, vector};
-use crate::names::Key;
+use crate::names::{Key, unmarked};
 use crate::{Result, codec};
 
 /// One of a peer's means.
@@ -65,6 +67,33 @@ fn offsets<'a>(
 }
 
 impl View {
+    /// Where only one of the sites tells `a` from `A`, a name still matches the class here that is spelt the same.
+    pub(super) fn match_exact_names(&mut self, vocabulary: &Vocabulary) {
+        let own: HashMap<&str, &Key> = vocabulary
+            .classes
+            .iter()
+            .map(|class| (unmarked(&class.shared_name), &class.key))
+            .collect();
+        for hint in &mut self.hints {
+            hint.name = unmarked(&hint.name).to_owned();
+            if let Some(&key) = own
+                .get(&*hint.name)
+                .filter(|key| key.is_exact() || hint.key.is_exact())
+            {
+                hint.key = key.clone();
+            }
+        }
+        // Such a peer may also have echoed this site's class under the other key.
+        let taught: HashSet<Key> = self
+            .hints
+            .iter()
+            .filter(|hint| hint.is_taught)
+            .map(|hint| hint.key.clone())
+            .collect();
+        self.hints
+            .retain(|hint| hint.is_taught || !taught.contains(&hint.key));
+    }
+
     /// `teaching` in a `frame` whose features are `schema`.
     pub(crate) fn new(teaching: &Teaching, frame: &Frame, schema: &Schema) -> Result<Self> {
         let classes = &teaching.classes;

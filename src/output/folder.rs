@@ -1,16 +1,13 @@
 //! Writes one site's output folder.
 
-use std::io::{self, Write};
 use std::path::Path;
 
-use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::aligned::write_aligned;
 use super::tables::VerdictWriter;
 use super::{Finished, Summary, html, review};
-use crate::data::{write_npy_header, write_npy_rows};
 use crate::labeller::Belief;
-use crate::math::Matrix;
 use crate::progress::Progress;
 use crate::store::Output;
 use crate::{Error, Result};
@@ -70,26 +67,6 @@ pub(crate) fn finish(output: Output, progress: &dyn Progress) -> Result<()> {
             "A file that you had edited is kept as {}",
             kept.display()
         ));
-    }
-    Ok(())
-}
-
-/// Every row, prepared and mapped into the space that the sites share.
-fn write_aligned(finished: &Finished, file: &mut dyn Write) -> io::Result<()> {
-    let survey = &finished.rows.survey;
-    let map = &finished.labelling.map.w;
-    write_npy_header(file, survey.features.rows(), survey.features.dimension())?;
-    // A few blocks at a time keep every thread busy and little in memory.
-    for blocks in survey.features.blocks().chunks(4) {
-        let aligned: Vec<Matrix> = (blocks.par_iter())
-            .map(|rows| {
-                let offsets = survey.frame.offsets(survey.features.select(rows.clone()));
-                survey.frame.warped(offsets, map).normalised()
-            })
-            .collect();
-        aligned
-            .iter()
-            .try_for_each(|rows| write_npy_rows(file, rows))?;
     }
     Ok(())
 }

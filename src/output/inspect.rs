@@ -79,10 +79,8 @@ impl Inspection {
             class_names_kept: private.map(|class| class.name.clone()).collect(),
             first_round_bytes: Learner::opening(&release.table).wire_bytes(),
             rounds: settings.rounds + 1,
-            notes: dataset
-                .notes
+            notes: notes::on_rows(rows)
                 .iter()
-                .chain(&notes::wild_rows(rows))
                 .chain(&notes::on_cells(&release.standing, &release.untaught, rows))
                 .map(|note| wording(note))
                 .collect(),

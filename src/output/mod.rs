@@ -1,5 +1,6 @@
 //! What people read: the output folder, the terminal's summary, and the views of the ledger and the journal.
 
+mod aligned;
 mod audit;
 mod exposure;
 mod finished;

@@ -62,7 +62,7 @@ fn on_peers(finished: &Finished, summary: &Summary) -> Vec<String> {
         if let Some(missing) = finished
             .rows
             .schema()
-            .describe_missing(&teacher.lesson.teaching.schema)
+            .describe_missing(&teacher.lesson.teaching.schema, finished.dataset())
         {
             notes.push(format!(
                 "{peer} lacks {missing}, so the sites were compared on the shared columns"
@@ -87,28 +87,56 @@ fn on_peers(finished: &Finished, summary: &Summary) -> Vec<String> {
     notes
 }
 
+/// How the files were read, and what is odd about their rows and labels.
+pub(super) fn on_rows(rows: &Rows) -> Vec<String> {
+    let vocabulary = &rows.vocabulary;
+    let classes = &vocabulary.classes[..vocabulary.classes.len().min(COMPARED)];
+    let pairs = classes
+        .iter()
+        .enumerate()
+        .flat_map(|(place, one)| classes[place + 1..].iter().map(move |other| [one, other]));
+    let near = pairs
+        .filter(|[one, other]| one.key.nearly(&other.key))
+        .take(MOST);
+    let near = near.map(|[one, other]| near_miss(&other.name, "my", &one.name));
+    [
+        rows.dataset.notes.clone(),
+        vocabulary.written.notes(),
+        near.collect(),
+        wild_rows(rows),
+    ]
+    .concat()
+}
+
+fn near_miss(name: &str, whose_other: &str, other: &str) -> String {
+    format!(
+        "my class {} and {whose_other} {} are treated as two; if they are one, pass `alias={}`",
+        quoted(name),
+        quoted(other),
+        quoted(&format!("{name}={other}"))
+    )
+}
+
 /// Which rows are wild, and why.
-pub(super) fn wild_rows(rows: &Rows) -> Vec<String> {
+fn wild_rows(rows: &Rows) -> Vec<String> {
     let dataset = &rows.dataset;
     let mut zeros = Vec::new();
+    let mut hollow = Vec::new();
     let mut values = Vec::new();
     for &(row, oddity) in &rows.survey.wild {
         let id = quoted(&dataset.ids[row as usize]);
         match oddity {
             Oddity::AllZero => zeros.push(id),
+            Oddity::Hollow => hollow.push(id),
             Oddity::Value { column, value } => {
-                let column = dataset
-                    .columns
-                    .as_ref()
-                    .map_or((column + 1).to_string(), |columns| {
-                        quoted(&columns.names[column])
-                    });
+                let column = dataset.describe_column(column);
                 values.push(format!("id {id} has {value} in column {column}"));
             }
         }
     }
     let kinds = [
         (zeros, "nothing but zeros"),
+        (hollow, "most values missing"),
         (values, "a value far outside the others"),
     ];
     let note = |(rows, what): &(Vec<String>, &str)| {
@@ -193,12 +221,7 @@ fn near_misses(classes: &[ClassInfo]) -> Vec<String> {
     let mut notes = Vec::new();
     for mine in only(LabelledBy::Here) {
         for theirs in only(LabelledBy::Peer).filter(|theirs| mine.key.nearly(&theirs.key)) {
-            notes.push(format!(
-                "my class {} and the peer's {} are treated as two; if they are one, pass `alias={}`",
-                quoted(&mine.name),
-                quoted(&theirs.name),
-                quoted(&format!("{}={}", mine.name, theirs.name))
-            ));
+            notes.push(near_miss(&mine.name, "the peer's", &theirs.name));
         }
     }
     notes.truncate(MOST);
@@ -207,9 +230,8 @@ fn near_misses(classes: &[ClassInfo]) -> Vec<String> {
 
 /// The notes for `summary`, in the words of the shell that asked for the result.
 pub(super) fn of(finished: &Finished, summary: &Summary) -> Vec<String> {
-    let mut notes = finished.dataset().notes.clone();
+    let mut notes = on_rows(&finished.rows);
     notes.extend(finished.lesson_notes.iter().cloned());
-    notes.extend(wild_rows(&finished.rows));
     notes.extend(inseparable(&finished.labelling.agreement));
     notes.extend(on_peers(finished, summary));
     notes.extend(summary.disagreements.iter().take(MOST).map(disagreement));

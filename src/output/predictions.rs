@@ -75,6 +75,7 @@ impl<'a> PredictionWriter<'a> {
     pub(crate) fn add(&mut self, dataset: &Dataset, progress: &dyn Progress) -> Result<()> {
         progress.phase("Labelling rows");
         let beliefs = self.model.predict(dataset, progress)?;
+        dataset.source.check_whole()?;
         let mut verdicts = Vec::with_capacity(dataset.rows());
         for ((id, given), belief) in dataset.ids.iter().zip(&dataset.labels).zip(&beliefs) {
             let best = belief.best();

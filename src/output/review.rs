@@ -6,6 +6,10 @@ use std::io::{self, Write};
 use super::Finished;
 use super::tables::write_line;
 use crate::names::Label;
+use crate::text::printable;
+
+/// The most columns that are shown with a row.
+const MOST_DETAILS: usize = 20;
 
 /// One row of the review queue.
 pub(super) struct Question<'a> {
@@ -15,6 +19,8 @@ pub(super) struct Question<'a> {
     pub runner_up: &'a str,
     /// Its given label, which looks wrong.
     pub given: Option<&'a str>,
+    /// The names and texts of its columns that are no features.
+    pub details: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Question<'a> {
@@ -28,6 +34,12 @@ impl<'a> Question<'a> {
             confidence: belief.best().score,
             runner_up: second.map_or("", |label| labelling.name(label)),
             given: finished.rows.dataset.labels[row].as_deref(),
+            details: finished
+                .rows
+                .dataset
+                .details_of(row)
+                .take(MOST_DETAILS)
+                .collect(),
         }
     }
 }
@@ -36,14 +48,17 @@ impl<'a> Question<'a> {
 /// Answers from earlier review files come last, so that this file can stand in for them.
 pub(super) fn write_review(finished: &Finished, writer: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(writer);
-    table.write_record([
+    // The details share one column, as their own names could be any of the others.
+    let has_details = !finished.rows.dataset.details.is_empty();
+    let header = [
         "id",
         "label",
         "suggested",
         "confidence",
         "runner_up",
         "reason",
-    ])?;
+    ];
+    table.write_record(header.into_iter().chain(has_details.then_some("details")))?;
     let answered: BTreeSet<usize> = finished.rows.dataset.reviewed.iter().copied().collect();
     for &row in finished
         .labelling
@@ -58,22 +73,23 @@ pub(super) fn write_review(finished: &Finished, writer: &mut dyn Write) -> io::R
             confidence,
             runner_up,
             given,
+            details,
         } = Question::new(finished, row);
         let (label, reason) = match given {
             Some(label) if answered.contains(&row) => (label, "answered earlier".to_owned()),
             Some(label) => ("", format!("its given label, {label}, looks wrong")),
             None => ("", "uncertain".to_owned()),
         };
+        let confidence = format!("{confidence:.3}");
+        let details: Vec<String> = details
+            .iter()
+            .map(|(name, text)| format!("{name}: {}", printable(text)))
+            .collect();
+        let details = details.join("; ");
+        let fields = [id, label, suggested, &confidence, runner_up, &reason];
         write_line(
             &mut table,
-            [
-                id,
-                label,
-                suggested,
-                &format!("{confidence:.3}"),
-                runner_up,
-                &reason,
-            ],
+            fields.into_iter().chain(has_details.then_some(&*details)),
         )?;
     }
     table.flush()

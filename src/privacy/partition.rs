@@ -104,7 +104,7 @@ pub(super) fn means(
         rows.iter()
             .for_each(|&row| *sizes.entry(groups[row as usize]).or_default() += 1.0);
         let mut mean = vec![0.0; transform.width(survey.features.dimension())];
-        for block in rows.chunks(256) {
+        for block in rows.chunks(survey.block() / 4) {
             for (&row, prepared) in block.iter().zip(transform.apply(survey.raw(block)).iter()) {
                 vector::add_scaled(
                     &mut mean,

@@ -13,10 +13,14 @@ use crate::names::Label;
 pub(crate) const SAMPLE: usize = 6000;
 /// Rows that the scaling and the bounds of wild values are fitted to.
 const SCALING_SAMPLE: usize = 2048;
+/// The most values in either sample, which bounds its memory where rows are as wide as a genome.
+const SAMPLE_VALUES: usize = 1 << 26;
 /// The most coordinates that are kept, which is half a gigabyte. Past that, each pass over the rows finds them again.
 const KEPT_COORDINATES: usize = 1 << 27;
-/// Rows handled at a time when streaming.
+/// The most rows that are handled at a time when streaming, and the most values. The allocator would get a larger block
+/// from the system afresh each time.
 const BLOCK: usize = 1024;
+const BLOCK_VALUES: usize = 1 << 21;
 
 /// Never sent and never stored: it serves to form cells before a session, and to label rows after it.
 pub(crate) struct Survey {
@@ -55,6 +59,7 @@ fn content_order(features: &Features) -> Vec<u32> {
 }
 
 fn first_rows(features: &Features, order: &[u32], count: usize) -> Matrix {
+    let count = count.min(SAMPLE_VALUES / features.dimension());
     features.select(order.iter().take(count).map(|&row| row as usize))
 }
 
@@ -102,7 +107,16 @@ impl Survey {
     ) -> Result<Self> {
         let mut order = content_order(features);
         order.retain(|&row| !left_out[row as usize]);
-        let oddities = oddities(features, &order, scale);
+        let mut oddities = oddities(features, &order, scale);
+        let hollow: HashSet<usize> = features.hollow_rows().collect();
+        if order
+            .iter()
+            .any(|&row| oddities[row as usize].is_none() && !hollow.contains(&(row as usize)))
+        {
+            hollow
+                .into_iter()
+                .for_each(|row| oddities[row] = Some(Oddity::Hollow));
+        }
         order.retain(|&row| oddities[row as usize].is_none());
         let wild: Vec<(u32, Oddity)> = (0..)
             .zip(oddities)
@@ -135,12 +149,13 @@ impl Survey {
             .zip(first.iter())
             .for_each(|(&row, coordinates)| known[row as usize] = Some(coordinates));
         let mut all = Matrix::zeros(known.len(), first.cols());
+        let size = self.block();
         let blocks = all
             .values_mut()
-            .par_chunks_mut(BLOCK * first.cols())
-            .zip(known.par_chunks(BLOCK));
+            .par_chunks_mut(size * first.cols())
+            .zip(known.par_chunks(size));
         blocks.enumerate().for_each(|(block, (values, known))| {
-            let others = (block * BLOCK..)
+            let others = (block * size..)
                 .zip(known)
                 .filter(|(_, known)| known.is_none())
                 .map(|(row, _)| row);
@@ -159,6 +174,11 @@ impl Survey {
             }
         });
         all
+    }
+
+    /// The rows that are handled at a time.
+    pub(super) fn block(&self) -> usize {
+        BLOCK.min(BLOCK_VALUES / self.features.dimension())
     }
 
     /// The raw `rows`.
@@ -188,7 +208,7 @@ impl Survey {
         rows: &[u32],
         work: impl Fn(&[u32]) -> T + Sync + Send,
     ) -> Vec<T> {
-        rows.par_chunks(BLOCK).map(work).collect()
+        rows.par_chunks(self.block()).map(work).collect()
     }
 
     /// About `size` of `rows`, in their order. However rare a class is, the sample keeps labelled rows of it,

@@ -41,6 +41,9 @@ pub(super) fn finish(
         adapt: options.adapt,
     };
     let labelling = Labelling::new(&rows, &teachings, &choice, progress)?;
+    if release.is_none() {
+        rows.dataset.source.check_whole()?;
+    }
     Ok(Finished {
         rows,
         labelling,
@@ -138,7 +141,7 @@ impl Site {
         let (teachers, lesson_notes) = offers.accept(&rows, &options.settings);
         if untaught == Untaught::Refuse && teachers.is_empty() && rows.vocabulary.classes.is_empty()
         {
-            return Err(nothing_to_learn_from(&lesson_notes));
+            return Err(nothing_to_learn_from(&rows.dataset, &lesson_notes));
         }
         let finished = Finished {
             lesson_notes,
@@ -185,13 +188,13 @@ impl Site {
     }
 }
 
-fn nothing_to_learn_from(lesson_notes: &[String]) -> Error {
+fn nothing_to_learn_from(dataset: &Dataset, lesson_notes: &[String]) -> Error {
     let why: String = lesson_notes
         .iter()
         .map(|note| format!(" ({note})"))
         .collect();
     Error::Input(format!(
-        "no row has a class, and no peer's lesson applies{why}; label a few rows of each class, or hold a session \
-         with a peer that has"
+        "no row has a class, and no peer's lesson applies{why}; {}, or hold a session with a peer that has labels",
+        dataset.labelling_advice()
     ))
 }

@@ -49,7 +49,6 @@ pub fn predict_into(
     }
     let output = Output::begin(&out.folder)?;
     let mut writer = PredictionWriter::begin(&model, &output, &out.options)?;
-    let mut is_read = false;
     // Label files and tracks can span shards, so with either the folder is read whole.
     if let Input::Files {
         data,
@@ -59,14 +58,10 @@ pub fn predict_into(
         && data.is_dir()
         && labels.is_empty()
         && !model.identities
+        && !data::holds_pictures(data)
     {
-        let shards = data::shards(data)?;
-        for shard in data::read_each(&shards, &reader.read) {
-            writer.add(&shard?, progress)?;
-        }
-        is_read = !shards.is_empty();
-    }
-    if !is_read {
+        data::read_each(data, &reader.read, |shard| writer.add(shard, progress))?;
+    } else {
         writer.add(&*input.load(progress)?, progress)?;
     }
     let tally = writer.finish()?;

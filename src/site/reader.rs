@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::Result;
-use crate::data::{self, Dataset, ReadOptions};
+use crate::data::{self, Dataset, ReadOptions, Source};
 use crate::embed::{self, EmbedSettings};
 use crate::progress::Progress;
 use crate::text::printable;
 use crate::torch::DeviceChoice;
+use crate::{Error, Result};
 
 /// Everything that says how to read data.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -26,14 +26,14 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Reads `data` and applies the label files. A folder without Parquet files is taken for pictures.
+    /// Reads `data` and applies the label files.
     pub fn load(
         &self,
         data: &Path,
         labels: &[PathBuf],
         progress: &dyn Progress,
     ) -> Result<Dataset> {
-        if data.is_dir() && data::shards(data)?.is_empty() {
+        if data::holds_pictures(data) {
             return self
                 .embed_pictures(data, None, progress)?
                 .with_labels(labels, &self.read);
@@ -49,6 +49,12 @@ impl Reader {
         checkpoint: Option<&Path>,
         progress: &dyn Progress,
     ) -> Result<Dataset> {
+        if folder.is_dir() && !data::has_pictures(folder) {
+            return Err(Error::in_file(
+                folder,
+                "it holds no readable JPEG, PNG or WebP picture",
+            ));
+        }
         let device = self.device.open()?;
         progress.phase(&format!("Embedding pictures on {device}"));
         let embedded =
@@ -58,9 +64,9 @@ impl Reader {
         let unreadable = |(path, cause): &(PathBuf, String)| {
             printable(&format!("left out {}: {cause}", path.display()))
         };
-        let unlabelled = Dataset::numbered(embedded.features.into());
+        let unlabelled = Dataset::with_ids(embedded.features.into(), embedded.ids);
         Ok(Dataset {
-            ids: embedded.ids,
+            source: Source::at(folder),
             labels: if self.labels_from_folders {
                 embedded.labels
             } else {

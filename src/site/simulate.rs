@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::label::finish;
 use super::release::Prepared;
 use super::{Finished, Options};
-use crate::data::{Dataset, Vocabulary};
+use crate::data::{Dataset, Schema, Vocabulary};
 use crate::output::Teacher;
 use crate::progress::Progress;
 use crate::protocol::{Terms, run_pair};
@@ -56,18 +56,40 @@ pub fn simulate_all(
     let names = site_names(datasets.len())?;
     let sites: Vec<Result<Prepared>> = (datasets.into_par_iter().zip(names))
         .map(|(dataset, name)| {
+            let place = format!("site {}", describe(name, &dataset));
             let prepared = Prepared::without_ledger(Arc::new(dataset), options, progress);
-            prepared.map_err(|error| error.about(&format!("site {name}")))
+            prepared.map_err(|error| error.about(&place))
         })
         .collect();
     // Gathering the results first makes it the first site's fault that is reported, and not the quickest.
     let sites: Vec<Prepared> = sites.into_iter().collect::<Result<_>>()?;
     let vocabularies: Vec<_> = sites.iter().map(|site| &site.rows.vocabulary).collect();
-    Vocabulary::check_private(&vocabularies)?;
+    Vocabulary::check_private(&vocabularies)
+        .map_err(|error| error.about(&describe_all(&sites, 0..sites.len())))?;
     let teachers = meet_in_pairs(&sites, options, progress)?;
-    (sites.into_par_iter().zip(teachers))
-        .map(|(site, teachers)| finish(site.rows, teachers, Some(&site.release), options, progress))
+    (sites.into_par_iter().zip(teachers).zip(names))
+        .map(|((site, teachers), name)| {
+            let place = format!("site {}", describe(name, &site.rows.dataset));
+            finish(site.rows, teachers, Some(&site.release), options, progress)
+                .map_err(|error| error.about(&place))
+        })
         .collect()
+}
+
+/// A site's name, with its file if it has one.
+fn describe(name: &str, dataset: &Dataset) -> String {
+    match dataset.source.path() {
+        Some(path) => format!("{name}, {}", path.display()),
+        None => name.to_owned(),
+    }
+}
+
+/// The same for the `sites` with these `numbers`.
+fn describe_all(sites: &[Prepared], numbers: impl IntoIterator<Item = usize>) -> String {
+    let described = numbers
+        .into_iter()
+        .map(|site| describe(NAMES[site], &sites[site].rows.dataset));
+    format!("sites {}", described.collect::<Vec<_>>().join(" and "))
 }
 
 /// The pairs of sites that have something to tell each other.
@@ -80,10 +102,11 @@ fn pairs(sites: &[Prepared], options: &Options) -> Result<Vec<[usize; 2]>> {
     let mut pairs = Vec::new();
     for one in 0..sites.len() {
         for other in one + 1..sites.len() {
-            let place = format!("sites {} and {}", NAMES[one], NAMES[other]);
-            terms[one]
-                .agree(&terms[other])
-                .map_err(|error| error.about(&place))?;
+            let datasets = [one, other].map(|site| &*sites[site].rows.dataset);
+            // Sites that meet can quote columns only by the names that are sent. Here both spellings are known.
+            Schema::check_shared(datasets)
+                .and_then(|()| terms[one].agree(&terms[other]))
+                .map_err(|error| error.about(&describe_all(sites, [one, other])))?;
             if !tables[one].classes().is_empty() || !tables[other].classes().is_empty() {
                 pairs.push([one, other]);
             }
@@ -96,7 +119,9 @@ fn pairs(sites: &[Prepared], options: &Options) -> Result<Vec<[usize; 2]>> {
             "any site"
         };
         return Err(Error::Incompatible(format!(
-            "there are no labels at {nowhere}; label a few rows of each class at one"
+            "there are no labels at {nowhere}; at one, {} ({})",
+            sites[0].rows.dataset.labelling_advice(),
+            describe_all(sites, 0..sites.len())
         )));
     }
     Ok(pairs)
@@ -119,7 +144,7 @@ fn meet_in_pairs(
                 |_| {},
             );
             progress.advance(done.fetch_add(1, Ordering::Relaxed) + 1, pairs.len());
-            lessons
+            lessons.map_err(|error| error.about(&describe_all(sites, *pair)))
         })
         .collect::<Result<_>>()?;
     let mut teachers: Vec<Vec<Teacher>> = sites.iter().map(|_| Vec::new()).collect();

@@ -258,3 +258,61 @@ fn no_name_stands_for_two_types() {
         }
     }
 }
+
+/// The files that a file at `path` within `data` imports from, by `super::` or `crate::data::`.
+fn imports_within_data(path: &Path, all: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    let source = text(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("src")
+            .join(path)
+            .with_extension("rs"),
+    );
+    let module = if path.ends_with("mod") {
+        path.parent().unwrap()
+    } else {
+        path
+    };
+    let mut found = BTreeSet::new();
+    for statement in source.split("\n#[cfg(test)]").next().unwrap().split(';') {
+        let Some((_, used)) = statement.split_once("use ") else {
+            continue;
+        };
+        let (start, rest) = match used.split_once("::") {
+            Some(("super", rest)) => (module.parent().unwrap(), rest),
+            Some(("self", rest)) => (module, rest),
+            Some(("crate", rest)) if rest.starts_with("data::") => (Path::new(""), rest),
+            _ => continue,
+        };
+        let (shared, branches) = rest.split_once('{').unwrap_or(("", rest));
+        for branch in branches
+            .split([',', '}'])
+            .map(str::trim)
+            .filter(|branch| !branch.is_empty())
+        {
+            let named = start.join(format!("{shared}{branch}").replace("::", "/"));
+            let mut files = named
+                .ancestors()
+                .flat_map(|file| [file.to_owned(), file.join("mod")]);
+            found.extend(files.find(|file| all.contains(file)));
+        }
+    }
+    found
+}
+
+#[test]
+fn the_files_of_data_import_in_no_circle() {
+    let all: BTreeSet<PathBuf> = files("data").into_iter().map(|(path, _)| path).collect();
+    let mut left: BTreeMap<_, _> = all
+        .iter()
+        .map(|path| (path.clone(), imports_within_data(path, &all)))
+        .collect();
+    assert!(left[Path::new("data/files/line_up")].contains(Path::new("data/files/tables/mod")));
+    while let Some(free) = left
+        .iter()
+        .find(|(_, imports)| imports.iter().all(|import| !left.contains_key(import)))
+    {
+        let free = free.0.clone();
+        left.remove(&free);
+    }
+    assert!(left.is_empty(), "{left:#?}");
+}

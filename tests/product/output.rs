@@ -363,3 +363,102 @@ fn a_source_model_is_trained_at_one_site_and_adapted_at_another() {
         .contains("GLC without global clustering")
     );
 }
+
+#[test]
+fn a_rows_text_is_shown_in_the_review_as_text_and_is_never_sent() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    let [one, other] = World::pair();
+    let remarks = ["Remark"]
+        .into_iter()
+        .chain(std::iter::repeat("<b>secret</b>"));
+    let table: String = one
+        .csv()
+        .lines()
+        .zip(remarks)
+        .map(|(line, remark)| format!("{line},{remark}\n"))
+        .collect();
+    std::fs::write(at("a.csv"), table).unwrap();
+    other.save(at("b.csv"));
+    ok(folder.path(), "simulate a.csv b.csv --out out");
+    assert_eq!(lines(at("out/a/review.csv"))[0][6], "Remark: <b>secret</b>");
+    let page = text(at("out/a/report.html"));
+    assert!(page.contains("secret") && !page.contains("<b>secret"));
+    let sent = &crate::support::json(folder.path(), "inspect a.csv")["features"];
+    assert_eq!(
+        sent["columns"].as_array().unwrap().len(),
+        one.features.cols()
+    );
+    ok(
+        folder.path(),
+        "simulate a.csv b.csv --labels out/a/review.csv - --out again",
+    );
+}
+
+#[test]
+fn an_error_in_simulate_names_its_files_and_spells_columns_as_they_do() {
+    let folder = tempfile::tempdir().unwrap();
+    let [one, other] = World::pair();
+    std::fs::write(
+        folder.path().join("north.csv"),
+        one.csv().replace(",f", ",Band "),
+    )
+    .unwrap();
+    other.save(folder.path().join("south.csv"));
+    let message = fails(
+        folder.path(),
+        "simulate north.csv south.csv --out out",
+        "Band 0, Band 1",
+    );
+    assert!(
+        message.contains("north.csv") && message.contains("south.csv"),
+        "{message}"
+    );
+    fails(
+        folder.path(),
+        "simulate south.csv north.csv --min-cell 1000 --out out",
+        "south.csv",
+    );
+}
+
+#[test]
+fn wide_sparse_rows_are_aligned_in_few_columns_that_keep_classes_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    let genes = |row: usize| {
+        (0..60)
+            .filter(move |gene| (gene * 7 + row * row) % 11 > 2)
+            .map(move |gene| row % 3 * 1000 + gene * 9)
+    };
+    let values: Vec<String> = (0..90)
+        .flat_map(|row| {
+            genes(row)
+                .map(move |gene| format!("{} {} {}\n", row + 1, gene + 1, 1 + (row + gene) % 4))
+        })
+        .collect();
+    let matrix = format!(
+        "%%MatrixMarket matrix coordinate integer general\n90 3000 {}\n{}",
+        values.len(),
+        values.concat()
+    );
+    std::fs::write(folder.path().join("m.mtx"), matrix).unwrap();
+    std::fs::write(folder.path().join("l.csv"), "id,label\n0,k0\n1,k1\n2,k2\n").unwrap();
+    ok(
+        folder.path(),
+        "label m.mtx --labels l.csv --no-unknown --out out",
+    );
+    for (row, line) in lines(folder.path().join("out/labels.csv"))
+        .iter()
+        .enumerate()
+    {
+        assert_eq!(line[1], format!("k{}", row % 3));
+    }
+    let aligned = colabel::data::read(
+        &folder.path().join("out/aligned.npy"),
+        &[],
+        &Default::default(),
+    )
+    .unwrap();
+    let aligned = aligned.features.to_matrix();
+    let cosines = aligned.dots(&aligned);
+    assert!(aligned.cols() == 1024 && cosines[(0, 3)] > 0.3 && cosines[(0, 1)] < 0.0);
+}

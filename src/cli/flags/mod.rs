@@ -22,7 +22,7 @@ use crate::site::{Destination, Input, Job, Method, Options, Reader};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Single {
-    /// A table (CSV, TSV, Parquet), a matrix (.npy, .npz, .safetensors), or a folder of Parquet shards or pictures
+    /// A table (CSV, Parquet, .xlsx, JSON Lines), a matrix (.npy, .npz, .safetensors, .mtx), or a folder of shards or pictures
     pub data: PathBuf,
     /// A file of id,label; may be repeated, and a later file wins
     #[arg(long, value_name = "FILE")]

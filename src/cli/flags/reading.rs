@@ -22,6 +22,15 @@ pub struct ReadFlags {
     /// Columns to leave out, separated by commas
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Columns that are features although they look like ids, or the list column that is the features
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Whether the data's first line names its columns, for a table that leaves it in doubt
+    #[arg(long, value_name = "BOOL")]
+    header: Option<bool>,
+    /// The sheet to read from a workbook that holds several tables
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// Labels that mean "unlabelled" besides the empty one, such as NA or -1
     #[arg(
         long,
@@ -54,12 +63,16 @@ impl From<ReadFlags> for ReadOptions {
             label_column: flags.label_column,
             group_column: flags.group_column,
             ignore: flags.ignore,
+            keep: flags.keep,
+            header: flags.header,
+            sheet: flags.sheet,
             unlabelled: flags.unlabelled,
             line_up: flags.line_up,
             decimal: flags.decimal,
             by_position: flags.by_position,
             array: flags.array,
             extractor: flags.extractor,
+            fully_labelled: false,
         }
     }
 }

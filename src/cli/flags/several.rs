@@ -24,7 +24,7 @@ impl Args for Several {
             .num_args(1..)
             .required_unless_present("labels")
             .value_parser(value_parser!(PathBuf))
-            .help("Each site's data: a table, a matrix, or a folder of Parquet shards or pictures");
+            .help("Each site's data: a table, a matrix, or a folder of shards or pictures");
         let labels = Arg::new("labels")
             .long("labels")
             .value_name("FILE")

@@ -20,7 +20,8 @@ function answer(row, label, next) {
 // An apostrophe keeps a spreadsheet from running the text. colabel removes it again.
 function csvField(text) {
   const isFormula = /^'* *[=+\-@\t\r\n]/.test(text) && !/^'* *-[0-9.]*$/.test(text);
-  return `"${isFormula ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  const guard = !text.endsWith("'") ? "'" : text.startsWith("'") ? "" : "' ";
+  return `"${isFormula ? guard : ""}${text.replaceAll('"', '""')}"`;
 }
 
 function save() {

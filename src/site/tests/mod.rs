@@ -11,3 +11,4 @@ mod method;
 mod private;
 mod recognition;
 mod situations;
+mod spellings;

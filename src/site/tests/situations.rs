@@ -6,7 +6,7 @@ use crate::progress::Silent;
 use crate::site::{Finished, Job, Method, Options, label_alone, simulate};
 use crate::testing::{Consortium, Sample, World};
 
-fn together(samples: &[Sample; 2], options: &Options) -> [Finished; 2] {
+pub(super) fn together(samples: &[Sample; 2], options: &Options) -> [Finished; 2] {
     simulate(
         samples.each_ref().map(Sample::dataset).each_ref(),
         options,
@@ -22,18 +22,18 @@ fn labels(finished: &Finished) -> Vec<&str> {
 }
 
 #[track_caller]
-fn assert_noted(finished: &Finished, words: &str) {
+pub(super) fn assert_noted(finished: &Finished, words: &str) {
     let notes = finished.summary(0.0).notes;
     assert!(notes.iter().any(|note| note.contains(words)), "{notes:?}");
 }
 
 #[track_caller]
-fn assert_right(sample: &Sample, finished: &Finished, least: f32) {
+pub(super) fn assert_right(sample: &Sample, finished: &Finished, least: f32) {
     let accuracy = sample.accuracy(finished);
     assert!(accuracy >= least, "{accuracy}");
 }
 
-fn rename(sample: &mut Sample, rule: impl Fn(&str) -> &str) {
+pub(super) fn rename(sample: &mut Sample, rule: impl Fn(&str) -> &str) {
     sample
         .labels
         .iter_mut()
@@ -167,7 +167,7 @@ fn a_wild_row_is_reported_and_moves_no_other() {
     let mut sentinel = clean[0].features.row(7).to_vec();
     sentinel[3] = -999.0;
     for (row, words) in [
-        (sentinel, "id \"400\" has -999 in column 4"),
+        (sentinel, "id \"400\" has -999 in column 3 (from 0)"),
         (vec![0.0; 12], "nothing but zeros"),
     ] {
         let mut samples = tables();
@@ -204,10 +204,8 @@ fn sites_work_on_the_columns_that_they_share_and_so_does_a_model() {
             .transposed()
             .select(kept.clone())
             .transposed();
-        let columns = Columns {
-            names: kept.map(|column| format!("x{column:02}")).collect(),
-            reordered: false,
-        };
+        let names: Vec<String> = kept.map(|column| format!("x{column:02}")).collect();
+        let (columns, _) = Columns::sorted(&names.iter().map(String::as_str).collect::<Vec<_>>());
         Dataset {
             columns: Some(columns),
             ..Dataset::from_matrix(features, sample.labels.clone()).unwrap()

@@ -1,0 +1,16 @@
+//! Files that hold a matrix, and no labels.
+
+mod archive;
+mod copy;
+mod market;
+mod npy;
+mod safetensors;
+mod scipy;
+mod shapes;
+mod tenx;
+
+pub(super) use self::archive::read_npz;
+pub(super) use self::npy::read_npy;
+pub(crate) use self::npy::{write_npy_header, write_npy_rows};
+pub(super) use self::safetensors::read_safetensors;
+pub(super) use self::tenx::read_market;
