@@ -196,7 +196,7 @@ impl Answers<'_> {
         let Some(ids) = &self.table.ids else {
             if self.statements.len() != dataset.rows() {
                 return Err(format!(
-                    "{} (blank lines aside), and no id column to say which is which",
+                    "{} (blank lines aside), and no id column to say which is which; add one",
                     self.miscount(dataset)
                 )
                 .into());

@@ -198,6 +198,9 @@ fn comments_padding_footers_and_compression_change_no_row() {
         CLEAN.replace("\n9,", "\nid,label,x,y\n# the second day\n9,"),
         CLEAN.replace("1000", "\"1,000\"").replace("4.125", "\"4.125\"").replace("-2", "\u{2212}2").replace("1,000", "1,000.0"),
         " id  label     x         y\n007      3   1.5        -2\n  8         0.25      1000\n  9    cat     3     4.125\n".into(),
+        "id label x y\n007 3 1,5 -2,0\n8 \"\" 0,25 1000,0\n9 cat 3,0 4,125\n".into(),
+        "    label     x  y two\nid\n007     3   1.5     -2\n8          0.25   1000\n9     cat     3  4.125\n".into(),
+        "id,label,x,y,note\n007,3,1.5,-2,\"a \\\"b\\\", c\"\n8,,0.25,1000,d\n9,cat,3,4.125,e\n".into(),
         "# note\nid   label x    y\n007  3     1.5  -2\n8          0.25 1000\n9    cat   3    4.125\n".into(),
     ] {
         println!("{text}");
@@ -402,6 +405,11 @@ fn json_lines_are_a_table_whose_keys_may_be_left_out() {
         "id,label,e\n007,3,\"[1.5, -2]\"\n8,,[0.25 1000.]\n9,cat,\"[3,4.125]\"\n",
     ));
 
+    assert_clean(file(
+        "rows.jsonl",
+        columns.replace("null", "NaN").as_bytes(),
+        &[],
+    ));
     let late = "{\"x\": 0.5}\n".repeat(100) + "{\"x\": 2.5, \"label\": \"owl\"}";
     assert_eq!(
         labels(&file("rows.jsonl", late.as_bytes(), &[]).unwrap())[100],
@@ -413,7 +421,7 @@ fn json_lines_are_a_table_whose_keys_may_be_left_out() {
             lists.replace("[\"cat\"]", "[\"cat\", \"dog\"]"),
             ["line 3", "only one"],
         ),
-        (columns.replace("0.25", "NaN"), ["line 2", "null"]),
+        (columns.replace("0.25", "Infinity"), ["line 2", "null"]),
         (format!("[{columns}]"), ["line 1", "lines=True"]),
     ] {
         assert_refused(file("rows.json", text.as_bytes(), &[]), &parts);
@@ -451,4 +459,18 @@ fn forms_that_are_not_read_are_named_with_the_step_to_take() {
         ),
         &["transpose"],
     );
+}
+
+#[test]
+fn rows_with_many_gaps_are_no_titles_and_an_x_beside_a_y_is_no_index() {
+    let gappy = table(&long_table(",,,0.5,cat", |row| {
+        format!("{row}.5,2.5,1.5,0.5,dog")
+    }))
+    .unwrap();
+    assert_eq!(gappy.rows(), 25);
+    let places = table(&long_table("x,y", |row| {
+        format!("{},{}", row * row * 37 % 1009, row % 5)
+    }))
+    .unwrap();
+    assert_eq!(places.features.dimension(), 2);
 }

@@ -2,15 +2,21 @@
 
 use super::*;
 
-/// A sheet of the cells in `text`, which starts at B2. Those in apostrophes or with letters are strings.
+/// A sheet of the cells in `text`, which starts at B2. Those in apostrophes or with letters are strings, and `^` is merged
+/// with the cell above.
 fn sheet(text: &str) -> String {
     let mut rows = String::new();
+    let mut merged = String::new();
     for (row, line) in (2..).zip(text.lines()) {
         rows += &format!("<row r='{row}'>");
         for (column, cell) in ('B'..)
             .zip(line.split(','))
             .filter(|(_, cell)| !cell.is_empty())
         {
+            if cell == "^" {
+                merged += &format!("<mergeCell ref='{column}{}:{column}{row}'/>", row - 1);
+                continue;
+            }
             rows += &match cell.parse::<f64>() {
                 Ok(_) => format!("<c r='{column}{row}'><v>{cell}</v></c>"),
                 Err(_) => format!(
@@ -21,7 +27,7 @@ fn sheet(text: &str) -> String {
         }
         rows += "</row>";
     }
-    format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")
+    format!("<worksheet><sheetData>{rows}</sheetData><mergeCells>{merged}</mergeCells></worksheet>")
 }
 
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
@@ -83,4 +89,12 @@ fn the_sheet_with_the_table_is_read_and_a_choice_of_two_is_asked_about() {
         file("rows.xlsx", CLEAN.as_bytes(), &[]),
         &["not an .xlsx workbook"],
     );
+}
+
+#[test]
+fn a_merged_cell_gives_each_of_its_rows_its_value_and_an_index_may_have_a_margin() {
+    let text = ",group,x\nr1,ann,1.5\nr2,^,2.5\nr3,,0.5\nr4,bo,1.5";
+    let dataset = file("rows.xlsx", &workbook(&[("Data", text)]), &[]).unwrap();
+    assert_eq!(dataset.groups.unwrap(), ["ann", "ann", "", "bo"]);
+    assert_eq!(dataset.ids, ["r1", "r2", "r3", "r4"]);
 }

@@ -1,5 +1,6 @@
 //! Text tables, under the delimiter that suits them.
 
+use std::io::BufRead;
 use std::path::Path;
 
 use csv::{ByteRecord, StringRecord};
@@ -20,20 +21,23 @@ use crate::data::files::stream::{self, COUNT_AHEAD_AT, Text};
 struct Parted<'a> {
     path: &'a Path,
     delimiter: u8,
+    escape: Option<u8>,
     reader: csv::Reader<Text>,
 }
 
 impl<'a> Parted<'a> {
-    fn open(path: &'a Path, delimiter: u8) -> Reading<Self> {
+    fn open(path: &'a Path, delimiter: u8, escape: Option<u8>) -> Reading<Self> {
         let mut builder = csv::ReaderBuilder::new();
         builder
             .delimiter(delimiter)
+            .escape(escape)
             .has_headers(false)
             .flexible(true)
             .buffer_capacity(1 << 16);
         Ok(Self {
             path,
             delimiter,
+            escape,
             reader: builder.from_reader(stream::open(path)?),
         })
     }
@@ -75,7 +79,7 @@ impl Lines for Parted<'_> {
         })?;
         if self.reader.position().record() == COUNT_AHEAD_AT as u64 {
             stream::check_length(self.path, || {
-                Self::open(self.path, self.delimiter)?.count_rows()
+                Self::open(self.path, self.delimiter, self.escape)?.count_rows()
             })?;
         }
         if !is_found || last == before {
@@ -101,48 +105,52 @@ enum Dialect {
 }
 
 impl Dialect {
-    fn open(self, path: &Path) -> Reading<Box<dyn Lines + '_>> {
+    fn open(self, path: &Path, escape: Option<u8>) -> Reading<Box<dyn Lines + '_>> {
         Ok(match self {
-            Self::Each(delimiter) => Box::new(Parted::open(path, delimiter)?),
-            Self::RunsOfSpaces => Box::new(Padded::new(|| Parted::open(path, b' '))?),
+            Self::Each(delimiter) => Box::new(Parted::open(path, delimiter, escape)?),
+            Self::RunsOfSpaces => Box::new(Padded::new(|| Parted::open(path, b' ', escape))?),
         })
     }
 
-    fn top(self, path: &Path, options: &ReadOptions) -> Reading<Option<(Self, Top)>> {
-        Ok(Top::read(&mut *self.open(path)?, options)?.map(|top| (self, top)))
-    }
-
     /// The one that makes the best table of the top of the file.
-    fn best(path: &Path, options: &ReadOptions) -> Reading<(Self, Top)> {
+    fn best(path: &Path, escape: Option<u8>, options: &ReadOptions) -> Reading<(Self, Top)> {
+        let top = |dialect: Self| -> Reading<Option<(Self, Top)>> {
+            Ok(Top::read(&mut *dialect.open(path, escape)?, options)?.map(|top| (dialect, top)))
+        };
         let mut tops = Vec::new();
         let mut faults = Vec::new();
         // Of equals the first wins, so a comma yields: it also stands inside numbers.
-        for delimiter in *b"\t;,|" {
-            match Self::Each(delimiter).top(path, options) {
+        for delimiter in *b"\t;|," {
+            match top(Self::Each(delimiter)) {
                 Ok(top) => tops.extend(top),
                 Err(fault) => faults.push(fault),
-            }
-        }
-        // Spaces part the columns only if nothing else does.
-        if tops
-            .iter()
-            .all(|(_, top)| top.width == 1 && !top.header_is_named)
-        {
-            if let Some(fault) = faults.pop() {
-                return Err(fault);
-            }
-            match Self::Each(b' ')
-                .top(path, options)?
-                .filter(|(_, top)| top.is_regular())
-            {
-                Some(top) => tops.push(top),
-                None => tops.extend(Self::RunsOfSpaces.top(path, options)?),
             }
         }
         let best = tops
             .into_iter()
             .min_by_key(|(_, top)| (!top.header_is_named, top.width == 1, top.header));
-        best.ok_or_else(|| "the file is empty, or holds only comments".into())
+        let is_unparted = best.as_ref().is_none_or(|(_, top)| top.width == 1);
+        if let Some(fault) = faults.pop().filter(|_| is_unparted) {
+            return Err(fault);
+        }
+        let best = best.ok_or("the file is empty, or holds only comments")?;
+        if best.1.header_is_named {
+            return Ok(best);
+        }
+        // Spaces part the columns if nothing else does, or if the commas prove to be decimal.
+        let spaced = match top(Self::Each(b' '))
+            .ok()
+            .flatten()
+            .filter(|(_, top)| top.is_regular())
+        {
+            Some(single) => Some(single),
+            None => top(Self::RunsOfSpaces).ok().flatten(),
+        };
+        let is_better = |(_, top): &(Self, Top)| match is_unparted {
+            true => top.width > 1,
+            false => top.is_regular() && top.numbers() > best.1.numbers(),
+        };
+        Ok(spaced.filter(is_better).unwrap_or(best))
     }
 
     fn manner(self) -> Manner {
@@ -159,12 +167,12 @@ impl Dialect {
     }
 }
 
-pub(super) fn read(shards: &[Shard], request: Request) -> Reading<Table> {
+fn read_with(escape: Option<u8>, shards: &[Shard], request: Request) -> Reading<Table> {
     let mut table = None;
     for shard in shards {
         shard.reading(|| {
-            let (dialect, top) = Dialect::best(&shard.path, request.options)?;
-            let lines = &mut *dialect.open(&shard.path)?;
+            let (dialect, top) = Dialect::best(&shard.path, escape, request.options)?;
+            let lines = &mut *dialect.open(&shard.path, escape)?;
             sheet::read(
                 &mut table,
                 top.opening(request)?,
@@ -176,4 +184,19 @@ pub(super) fn read(shards: &[Shard], request: Request) -> Reading<Table> {
         })?;
     }
     table.ok_or_else(|| "there are no rows".into())
+}
+
+fn has_escaped_quote(shard: &Shard) -> bool {
+    let lines = stream::open(&shard.path).into_iter().flat_map(Text::lines);
+    lines
+        .map_while(Result::ok)
+        .any(|line| line.contains("\\\""))
+}
+
+pub(super) fn read(shards: &[Shard], request: Request) -> Reading<Table> {
+    // Spark and R write a quote within a field as \". Elsewhere that can be the end of a path, so it is the second reading.
+    read_with(None, shards, request).or_else(|fault| match shards.iter().any(has_escaped_quote) {
+        true => read_with(Some(b'\\'), shards, request).map_err(|_| fault),
+        false => Err(fault),
+    })
 }

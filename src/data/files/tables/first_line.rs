@@ -41,6 +41,12 @@ impl NumberColumn {
         (0..width).filter_map(of).collect()
     }
 
+    /// Whether `line` has a number in this column, or no value.
+    pub(super) fn fits(&self, line: &StringRecord) -> bool {
+        let cell = &line[self.column];
+        cell.is_empty() || is_missing_marker(cell) || value_of(cell).is_some()
+    }
+
     /// Whether `value` lies beyond the others by more than their whole range.
     fn is_far_from(&self, value: f32) -> bool {
         let least = self.values.iter().copied().fold(f32::MAX, f32::min);
@@ -72,12 +78,9 @@ impl FirstLine {
     pub(super) fn of(line: &StringRecord, rows: &[StringRecord]) -> Self {
         let columns = NumberColumn::all(rows, line.len());
         let values = numbers(line);
-        let fits = |column: &NumberColumn| {
-            let cell = &line[column.column];
-            cell.is_empty() || is_missing_marker(cell) || value_of(cell).is_some()
-        };
-        let is_like_the_rows =
-            !values.is_empty() && !columns.is_empty() && columns.iter().all(fits);
+        let is_like_the_rows = !values.is_empty()
+            && !columns.is_empty()
+            && columns.iter().all(|column| column.fits(line));
         if !is_like_the_rows && 2 * values.len() <= filled(line).count() {
             return Self::Names;
         }

@@ -10,6 +10,7 @@ use super::numbers::{CellValue, value_of};
 use super::roles::{Request, Wanted};
 use crate::data::files::fault::Reading;
 use crate::data::files::options::ReadOptions;
+use crate::text::{counted, some_of};
 
 /// Lines that are looked at to find the header.
 pub(super) const LOOK_AHEAD: usize = 40;
@@ -77,12 +78,19 @@ fn spans_table(line: &StringRecord, width: usize) -> bool {
     is_mostly_filled && (line.len() == width || lacks_one_heading)
 }
 
-/// Whether a line is a row of numbers, perhaps with so many missing that it looks like a title.
-fn is_row_with_gaps(line: &StringRecord, width: usize) -> bool {
-    line.len() == width
-        && line
-            .iter()
-            .all(|field| field.is_empty() || value_of(field).is_some())
+/// The first line of a table whose first well-filled line is this `wide` one. If that is a row, those above it may be rows
+/// with so many values missing that they look like titles.
+fn first_of_table(lines: &[StringRecord], wide: usize) -> usize {
+    let rows = &lines[wide + 1..];
+    if FirstLine::of(&lines[wide], rows) == FirstLine::Names {
+        return wide;
+    }
+    let width = lines[wide].len();
+    let columns = NumberColumn::all(&lines[wide..], width);
+    let is_row = |line: &&StringRecord| {
+        line.len() == width && columns.iter().all(|column| column.fits(line))
+    };
+    wide - lines[..wide].iter().rev().take_while(is_row).count()
 }
 
 /// The line that names a known column, given the `first_wide` line.
@@ -103,8 +111,11 @@ fn named_header(
             count_numbers(line) == 0 || (count_numbers(line) == 1 && !names_a_column(line, options))
         })
         .count();
-    let mut candidates = lines.iter().take(below + subtitles.min(MOST_SUBTITLES));
-    candidates.position(|line| names_a_column(line, options))
+    // Below the header, pandas gives the name of its index a line of its own.
+    let is_index_name =
+        |line: usize| line >= below && first_wide.is_some() && filled(&lines[line]).count() == 1;
+    let mut candidates = 0..lines.len().min(below + subtitles.min(MOST_SUBTITLES));
+    candidates.find(|&line| names_a_column(&lines[line], options) && !is_index_name(line))
 }
 
 impl Top {
@@ -157,7 +168,7 @@ impl Top {
     ) -> Self {
         let first_wide = lines.iter().position(|line| spans_table(line, width));
         let named = named_header(&lines, first_wide, options);
-        let below_titles = first_wide.filter(|_| !is_row_with_gaps(&lines[0], width));
+        let below_titles = first_wide.map(|wide| first_of_table(&lines, wide));
         Self {
             header: named.or(below_titles).unwrap_or(0),
             header_is_named: named.is_some(),
@@ -171,6 +182,11 @@ impl Top {
     pub(super) fn has_numbers(&self) -> bool {
         self.later_lines().len() > 1
             && !NumberColumn::all(self.later_lines(), self.width).is_empty()
+    }
+
+    /// The numbers in its last line.
+    pub(super) fn numbers(&self) -> usize {
+        self.lines.last().map_or(0, count_numbers)
     }
 
     /// Whether the header and the lines below it all have as many fields, and the header no empty one between two.
@@ -194,11 +210,22 @@ impl Top {
         }
     }
 
-    /// Whether the line below the header gives units: it has no number, where the rows below it have several.
-    fn has_units(&self, options: &ReadOptions) -> bool {
-        let Some((line, rows)) = self.later_lines().split_first() else {
-            return false;
-        };
+    /// Whether `line`, below the header and above these `rows`, is a second line of the header: the name of pandas' index,
+    /// or units. Those have no number, where the rows have several.
+    fn is_subheading(
+        &self,
+        line: &StringRecord,
+        rows: &[StringRecord],
+        options: &ReadOptions,
+    ) -> bool {
+        let has_digits = |line: &StringRecord| line[0].contains(|c: char| c.is_ascii_digit());
+        if filled(line).count() == 1 && !line[0].is_empty() && self.width > 2 {
+            let is_above_index =
+                self.first_line()[0].is_empty() || self.first_line().len() < self.width;
+            return is_above_index
+                && (names_a_column(line, options)
+                    || (!has_digits(line) && rows.iter().all(has_digits)));
+        }
         let columns = NumberColumn::all(rows, line.len());
         let mut cells = columns.iter().map(|column| &line[column.column]);
         let has_words = cells.any(|cell| CellValue::of(cell, None) == CellValue::Word);
@@ -232,10 +259,31 @@ impl Top {
                 return Err("its first line could be a row, or the columns' names; pass `header=false` or `header=true`".into());
             }
         };
-        let has_units = has_header && wanted == Wanted::Data && self.has_units(options);
-        let units = has_units.then_some(
-            "the line below the header has no numbers, so it is taken for units and is no row",
-        );
+        let mut notes: Vec<String> = note.into_iter().map(str::to_owned).collect();
+        let mut skipped = self.comments + self.header + usize::from(has_header);
+        if !has_header && skipped > 0 {
+            notes.push(format!(
+                "left out {} above the first row",
+                counted(skipped, "line")
+            ));
+        }
+        let mut below = if has_header && wanted == Wanted::Data {
+            self.later_lines()
+        } else {
+            &[]
+        };
+        while let Some((line, rows)) = below
+            .split_first()
+            .filter(|(line, rows)| self.is_subheading(line, rows, options))
+        {
+            let fields: Vec<&str> = filled(line).collect();
+            notes.push(format!(
+                "a line below the header ({}) has no numbers, so it is no row",
+                some_of(&fields, 3)
+            ));
+            skipped += 1;
+            below = rows;
+        }
         Ok(Opening {
             names: if has_header {
                 self.column_names(options)
@@ -243,8 +291,8 @@ impl Top {
                 self.column_numbers()
             },
             lacks_header: !has_header,
-            skipped: self.comments + self.header + usize::from(has_header) + usize::from(has_units),
-            notes: note.into_iter().chain(units).map(str::to_owned).collect(),
+            skipped,
+            notes,
         })
     }
 

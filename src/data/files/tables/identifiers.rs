@@ -72,10 +72,10 @@ fn look_like_ids(name: &str, values: &[f32]) -> bool {
 }
 
 impl Suspicion {
-    /// Of the column with this `name` and these `values`, which `is_first` among the table's numbers.
+    /// Of the column with this `name` and these `values`, which `may_be_index` if it is the table's first.
     pub(super) fn of(
         name: &str,
-        is_first: bool,
+        may_be_index: bool,
         values: impl ExactSizeIterator<Item = f32> + Clone,
     ) -> Option<Self> {
         let first = values.clone().next()?;
@@ -85,12 +85,13 @@ impl Suspicion {
                 .enumerate()
                 .all(|(row, value)| value == first + row as f32);
         // R and pandas give old row numbers these names.
-        let is_old_index = is_first && ["x", "row", "rowid"].contains(&Key::of(name).as_str()) && {
-            let mut seen = HashSet::new();
-            values
-                .clone()
-                .all(|value| value >= 0.0 && is_whole(value) && seen.insert(value.to_bits()))
-        };
+        let is_old_index =
+            may_be_index && ["x", "row", "rowid"].contains(&Key::of(name).as_str()) && {
+                let mut seen = HashSet::new();
+                values
+                    .clone()
+                    .all(|value| value >= 0.0 && is_whole(value) && seen.insert(value.to_bits()))
+            };
         if values.len() >= LEAST_COUNTED && (counts || is_old_index) {
             return Some(Self::CountsRows);
         }

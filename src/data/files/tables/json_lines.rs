@@ -161,8 +161,14 @@ impl Lines for Objects<'_> {
                 })?;
             }
         }
-        self.parse(record)
-            .map_err(|fault| format!("line {}: {fault}", self.line))?;
+        // Python's json module writes a missing number as NaN, which JSON does not allow.
+        let parsed = self.parse(record).or_else(|_| {
+            for missing in [": NaN", ":NaN"] {
+                self.buffer = self.buffer.replace(missing, ":null");
+            }
+            self.parse(record)
+        });
+        parsed.map_err(|fault| format!("line {}: {fault}", self.line))?;
         Ok(Some(self.line))
     }
 }

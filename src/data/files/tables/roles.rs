@@ -58,9 +58,8 @@ pub(super) struct Header {
     pub roles: Vec<Role>,
 }
 
-fn is_index(position: usize, key: &str) -> bool {
-    (key.is_empty() && position == 0)
-        || key.starts_with("unnamed:")
+fn is_index(key: &str) -> bool {
+    key.starts_with("unnamed:")
         || key.starts_with("__index_level_")
         || ["...1", "row.names", "rownames", "index", "level_0"].contains(&key)
 }
@@ -107,8 +106,13 @@ impl Header {
             .into());
         }
         let find = |name: &str| keys.iter().position(|key| *key == Key::of(name));
+        // An index has no heading. Any columns before it are a margin.
+        let first_named = keys
+            .iter()
+            .position(|key| !key.as_str().is_empty())
+            .unwrap_or(1);
         let index_or_feature = |(i, key): (usize, &Key)| {
-            if is_index(i, key.as_str()) && !options.keeps(key.as_str()) {
+            if (i + 1 == first_named || is_index(key.as_str())) && !options.keeps(key.as_str()) {
                 Role::Index
             } else {
                 Role::Feature

@@ -132,9 +132,14 @@ impl Table {
     /// The `numbers` that measure something.
     fn without_ids(&mut self, numbers: Vec<usize>, options: &ReadOptions) -> Vec<usize> {
         let [mut counters, mut named, mut doubtful, mut features] = [const { Vec::new() }; 4];
+        // Beside a y, an x is a coordinate.
+        let has_y = [["x", "y"], ["X", "Y"]].iter().any(|pair| {
+            pair.iter()
+                .all(|&axis| self.header.names.iter().any(|name| name == axis))
+        });
         for (place, candidate) in numbers.into_iter().enumerate() {
             let name = self.name(candidate);
-            match Suspicion::of(name, place == 0, self.column_values(candidate))
+            match Suspicion::of(name, place == 0 && !has_y, self.column_values(candidate))
                 .filter(|_| !options.keeps(name))
             {
                 Some(Suspicion::CountsRows) => counters.push(candidate),
@@ -146,7 +151,10 @@ impl Table {
                 None => features.push(candidate),
             }
         }
-        self.note_columns("no features, as each only counts the rows", &counters);
+        self.note_columns(
+            "no features, as each only counts the rows (`keep` makes one a feature)",
+            &counters,
+        );
         self.note_columns(
             "no features, as they are ids or dates (`keep` makes one a feature)",
             &named,

@@ -1,11 +1,13 @@
 //! A sheet of an `.xlsx` workbook.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use calamine::{Cell, DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader};
+use calamine::{Cell, DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx, XlsxCellReader};
 use csv::StringRecord;
 
 use super::header_line::{LOOK_AHEAD, Top};
@@ -95,6 +97,42 @@ impl<'a> Grid<'a> {
             DataRef::Empty => {}
         }
         Ok(text)
+    }
+}
+
+/// Lines in which a cell that is merged with those below it gives them its value, as a patient's does to their samples.
+struct Merged<L> {
+    lines: L,
+    /// Those that have not begun yet, the first last.
+    ranges: Vec<Dimensions>,
+    /// For each column, the last row of its latest range, and that range's value.
+    open: HashMap<usize, (u64, String)>,
+}
+
+impl<L: Lines> Lines for Merged<L> {
+    fn next(&mut self, record: &mut StringRecord) -> Reading<Option<u64>> {
+        let Some(line) = self.lines.next(record)? else {
+            return Ok(None);
+        };
+        let row = line - 1;
+        while let Some(range) = self.ranges.pop_if(|range| u64::from(range.start.0) <= row) {
+            let column = range.start.1 as usize;
+            let value = record
+                .get(column)
+                .filter(|_| u64::from(range.start.0) == row);
+            self.open.insert(
+                column,
+                (range.end.0.into(), value.unwrap_or_default().to_owned()),
+            );
+        }
+        self.open.retain(|_, (last, _)| *last >= row);
+        if !self.open.is_empty() {
+            let fields = record.iter().enumerate();
+            *record = fields
+                .map(|(column, own)| self.open.get(&column).map_or(own, |(_, value)| value))
+                .collect();
+        }
+        Ok(Some(line))
     }
 }
 
@@ -228,7 +266,14 @@ pub(super) fn read(shard: &Shard, request: Request) -> Reading<Table> {
     opening
         .notes
         .extend(has_others.then(|| format!("only the sheet {} is read", quoted(&leaf.name))));
-    let mut grid = Grid::open(&mut workbook, &leaf.name, leaf.width, request.options)?;
+    let mut ranges = workbook.merge_cells_by_sheet_name(&leaf.name)?;
+    ranges.sort_by_key(|range| Reverse(range.start));
+    let lines = Grid::open(&mut workbook, &leaf.name, leaf.width, request.options)?;
+    let mut grid = Merged {
+        lines,
+        ranges,
+        open: HashMap::new(),
+    };
     let mut table = None;
     sheet::read(&mut table, opening, &mut grid, &MANNER, shard, request)?;
     table.ok_or_else(|| "there are no rows".into())
