@@ -24,6 +24,7 @@ import pyarrow.json
 import pyarrow.parquet
 import scipy.io
 import scipy.sparse
+from numpy.typing import NDArray
 
 FEATURES = 100
 GENES = 20_000
@@ -31,7 +32,7 @@ GENES_IN_A_CELL = 500
 TRIES = 3
 
 
-def matrix(rows: int) -> Any:
+def matrix(rows: int) -> NDArray[np.float32]:
     return np.random.default_rng(0).standard_normal((rows, FEATURES), dtype=np.float32)
 
 
@@ -48,20 +49,20 @@ def lists(rows: int) -> pd.DataFrame:
     return about(rows).assign(embedding=list(matrix(rows)))
 
 
-def counts(rows: int) -> Any:
+def counts(rows: int) -> scipy.sparse.csr_matrix:
     random = np.random.default_rng(0)
     genes = np.cumsum(random.integers(1, GENES // GENES_IN_A_CELL + 1, (rows, GENES_IN_A_CELL)), axis=1) - 1
     values = random.geometric(0.5, genes.size)
     return scipy.sparse.csr_matrix((values, genes.ravel(), np.arange(rows + 1) * GENES_IN_A_CELL), (rows, GENES))
 
 
-def from_frame(frame: pd.DataFrame) -> Any:
+def from_frame(frame: pd.DataFrame) -> NDArray[np.float32]:
     if "embedding" in frame:
         return np.stack(frame["embedding"].to_list(), dtype=np.float32)
     return frame.drop(columns=["id", "label"]).to_numpy(np.float32)
 
 
-def from_arrow(table: Any) -> Any:
+def from_arrow(table: pa.Table) -> NDArray[np.float32]:
     if "embedding" in table.column_names:
         return np.asarray(table["embedding"].combine_chunks().flatten(), np.float32).reshape(len(table), -1)
     return np.array(table.columns[2:], np.float32).T

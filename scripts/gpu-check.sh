@@ -3,13 +3,15 @@
 #
 #     scripts/gpu-check.sh target/release/colabel [ROWS [PICTURE_FOLDER]]
 #
-# The data is synthetic: 20 source classes, and a shifted target with 10 of them and 10 of its own. With a folder of
-# pictures, both backbones are compared too. Needs python3 with NumPy.
+# The data is synthetic: 20 source classes, and a shifted target with 10 of them and 10 of its own. With a folder that
+# has pictures in a subfolder for each class, both backbones and their fine-tuning are compared too. Without a network,
+# set WEIGHTS to a folder that has each backbone's weights under its name. Needs python3 with NumPy.
 set -euo pipefail
 
 colabel=$(realpath "${1:?usage: $0 COLABEL [ROWS [PICTURE_FOLDER]]}")
 rows=${2:-20000}
 pictures=${3:+$(realpath "$3")}
+weights=${WEIGHTS:+$(realpath "$WEIGHTS")}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -23,7 +25,7 @@ centres = random.normal(size=(30, width))
 source = np.arange(rows) % 20
 target = source + 10
 for name, classes, shift in (("source", source, 0), ("target", target, random.normal(size=width))):
-    np.save(name, (centres[classes] + shift + 2 * random.normal(size=(rows, width))).astype(np.float32))
+    np.save(name, (centres[classes] + shift + 2 * random.standard_normal((rows, width), np.float32)).astype(np.float32))
 for name, classes in (("source", source), ("truth", target)):
     with open(f"{name}.csv", "w") as file:
         file.write("id,label\n")
@@ -58,9 +60,15 @@ agree "train and adapt (paper), CUDA = CPU" {cuda,cpu}-paper/labels.csv 95
 agree "train and adapt, CUDA = truth" cuda-steady/labels.csv truth.csv 90
 
 for backbone in ${pictures:+dinov2-small resnet50}; do
+    network=(--backbone "$backbone" ${weights:+--weights "$weights/$backbone"})
+    blocks=$([ "$backbone" = resnet50 ] && echo 16 || echo 12)
     for device in cuda cpu; do
-        timed "$device" "embed ($backbone)" embed "$pictures" --backbone "$backbone" --out "$device-$backbone.npy"
+        timed "$device" "embed ($backbone)" embed "$pictures" "${network[@]}" --out "$device-$backbone.npy"
+        timed "$device" "fine-tune ($backbone)" train "$pictures" "${network[@]}" --labels-from-folders \
+            --tune-blocks "$blocks" --out "$device-tuned"
+        "$colabel" predict "$pictures" --model "$device-tuned" --out "$device-pictures" >/dev/null
     done
+    agree "fine-tuning ($backbone), CUDA = CPU" {cuda,cpu}-pictures/labels.csv 95
     python3 - {cuda,cpu}-"$backbone.npy" <<'PYTHON'
 import sys
 import numpy as np

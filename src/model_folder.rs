@@ -16,6 +16,8 @@ use crate::{Error, Result};
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// The tensors' file.
 pub(crate) const TENSORS: &str = "model.safetensors";
+/// The subfolder of a GLC model's fine-tuned backbone, with a file of that name too.
+pub(crate) const BACKBONE: &str = "backbone";
 
 /// The first fields of every manifest.
 #[derive(Debug, Serialize, Deserialize)]

@@ -47,6 +47,12 @@ impl DeviceChoice {
     }
 }
 
+impl Device {
+    pub(crate) fn is_gpu(self) -> bool {
+        self.cuda
+    }
+}
+
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(if self.cuda { "cuda" } else { "cpu" })
@@ -82,7 +88,7 @@ fn find_cuda() -> std::result::Result<(), String> {
 #[cfg(feature = "torch")]
 use linked::find_cuda;
 #[cfg(feature = "torch")]
-pub(crate) use linked::{guarded, to_matrix, to_tensor};
+pub(crate) use linked::{Layer, Norm, guarded, to_matrix, to_tensor};
 
 #[cfg(feature = "torch")]
 mod linked {
@@ -95,6 +101,37 @@ mod linked {
     use super::Device;
     use crate::error::{Error, Result};
     use crate::math::Matrix;
+
+    /// One step of a network.
+    pub(crate) type Layer = Box<dyn Fn(Tensor) -> Tensor>;
+
+    /// Which statistics batch norm uses.
+    #[derive(Clone, Copy, PartialEq)]
+    pub(crate) enum Norm {
+        /// Those of the batch, which also move the stored ones.
+        Batch,
+        /// The stored ones, so that a row's result depends on no other row.
+        Stored,
+    }
+
+    impl Norm {
+        /// Batch norm with PyTorch's constants. `parts` are its weight, bias, stored mean and stored variance.
+        pub(crate) fn apply(self, x: &Tensor, parts: [&Tensor; 4]) -> Tensor {
+            let [weight, bias, mean, variance] = parts.map(Some);
+            x.batch_norm(
+                weight,
+                bias,
+                mean,
+                variance,
+                self == Self::Batch,
+                0.1,
+                Self::EPSILON,
+                true,
+            )
+        }
+
+        pub(crate) const EPSILON: f64 = 1e-5;
+    }
 
     /// The linker drops libtorch's CUDA half, as no symbol of it is named. It has to be loaded before anything
     /// asks libtorch about CUDA, because libtorch keeps its first answer for the life of the process.

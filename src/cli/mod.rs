@@ -149,6 +149,9 @@ enum Command {
         after_help = "Example:\n  colabel fit --out src/labeller/classify/weights.safetensors"
     )]
     Fit(fit::Fit),
+    /// Fit the weights by which GLC tells unknown rows, for the next build
+    #[command(after_help = "Example:\n  colabel fit-glc office31 digits frogs")]
+    FitGlc(fit::FitGlc),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  colabel completions bash > ~/.local/share/bash-completion/completions/colabel"
@@ -203,6 +206,7 @@ impl Cli {
             Command::Embed(embed) => embed.run(console),
             Command::Evaluate(evaluate) => evaluate.run(console),
             Command::Fit(fit) => fit.run(console),
+            Command::FitGlc(fit) => fit.run(console),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "colabel", &mut script);

@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::console::{Console, shown};
 use super::flags::{AdaptFlags, OutputFlags, ReaderFlags, Single, TrainFlags};
+use crate::glc::AdaptSettings;
 use crate::labeller::Model;
-use crate::model_folder::{MANIFEST, TENSORS};
+use crate::model_folder::{BACKBONE, MANIFEST, TENSORS};
 use crate::progress::Progress;
 use crate::site::{Destination, Reader, adapt_into, predict_into};
 use crate::store::Output;
@@ -43,7 +44,13 @@ impl Predict {
         let input = self.input.input(reader);
         let tally = match adaptation {
             None => predict_into(&out, &self.model, &input, self.no_unknown, device, console)?,
-            Some(flags) => adapt_into(&out, &self.model, &input, &flags.into(), device, console)?,
+            Some(flags) => {
+                let mut settings = AdaptSettings::from(flags);
+                if self.no_unknown {
+                    settings.omega = 1.0;
+                }
+                adapt_into(&out, &self.model, &input, &settings, device, console)?
+            }
         };
         console.summarise(format!("{tally}{}", wrote(&out.folder)), &tally)
     }
@@ -75,12 +82,22 @@ impl Train {
         let mut reader = Reader::from(self.reader);
         reader.read.fully_labelled = true;
         let device = reader.device.open()?;
-        Output::check(&self.out, &[MANIFEST, TENSORS])?;
-        let dataset = self.input.input(reader).load(console)?;
+        Output::check(
+            &self.out,
+            &[MANIFEST, TENSORS, &format!("{BACKBONE}/{TENSORS}")],
+        )?;
+        let input = self.input.input(reader);
+        let dataset = input.load(console)?;
         for note in &dataset.notes {
             console.notice(note);
         }
-        let model = Model::train(&dataset, &self.settings.into(), device, console)?;
+        let model = Model::train(
+            &dataset,
+            input.embedding(),
+            &self.settings.into(),
+            device,
+            console,
+        )?;
         let output = Output::begin(&self.out)?;
         output.within("", |folder| model.save(folder))?;
         output::finish(output, console)?;

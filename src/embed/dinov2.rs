@@ -1,15 +1,15 @@
-//! DINOv2's small vision transformer, ViT-S/14 (Oquab et al. 2023). Inference only.
+//! DINOv2's small vision transformer, ViT-S/14 (Oquab et al. 2023).
 
 use tch::Tensor;
 
 use super::picture::SIDE;
 use super::weights::Weights;
 use crate::error::Result;
+use crate::torch::Layer;
 
 const WIDTH: i64 = 384;
 const HIDDEN: i64 = 4 * WIDTH;
 const HEADS: i64 = 6;
-const DEPTH: usize = 12;
 const PATCH: i64 = 14;
 /// The stored positions are those of a picture this many patches a side.
 const TRAINED_GRID: i64 = 37;
@@ -53,7 +53,7 @@ impl Affine {
     }
 }
 
-struct Layer {
+struct TransformerBlock {
     attention_norm: Affine,
     query_key_value: Affine,
     projection: Affine,
@@ -62,7 +62,7 @@ struct Layer {
     narrow: Affine,
 }
 
-impl Layer {
+impl TransformerBlock {
     fn load(weights: &Weights, index: usize) -> Result<Self> {
         let layer = |name: &str, shape: &[i64]| {
             Affine::load(weights, &format!("blocks.{index}.{name}"), shape)
@@ -104,70 +104,48 @@ impl Layer {
             .projection
             .linear(&mixed.transpose(1, 2).reshape([pictures, wanted, WIDTH]));
         y += x.narrow(1, 0, wanted);
-        y += self.narrow.linear(
-            &self
-                .widen
-                .linear(&self.perceptron_norm.normalise(&y))
-                .gelu_("none"),
-        );
-        y
+        let mut hidden = self.widen.linear(&self.perceptron_norm.normalise(&y));
+        self.narrow.linear(&hidden.gelu_("none")) + y
     }
 }
 
-/// The network, with its positions resampled for pictures of [`SIDE`].
-pub(crate) struct Dinov2 {
-    patches: Affine,
-    class_token: Tensor,
-    positions: Tensor,
-    blocks: Vec<Layer>,
-    norm: Affine,
-}
-
-impl Dinov2 {
-    /// Takes every layer from `weights`.
-    pub(crate) fn load(weights: &Weights) -> Result<Self> {
-        let positions = weights.get("pos_embed", &[1, 1 + TRAINED_GRID * TRAINED_GRID, WIDTH])?;
-        let grid = positions.slice(1, 1, None, 1).transpose(1, 2).reshape([
-            1,
-            WIDTH,
-            TRAINED_GRID,
-            TRAINED_GRID,
-        ]);
-        let grid = grid.internal_upsample_bicubic2d_aa([SIDE / PATCH; 2], false, None, None);
-        Ok(Self {
-            patches: Affine::load(weights, "patch_embed.proj", &[WIDTH, 3, PATCH, PATCH])?,
-            class_token: weights.get("cls_token", &[1, 1, WIDTH])? + positions.narrow(1, 0, 1),
-            positions: grid.flatten(2, 3).transpose(1, 2).contiguous(),
-            blocks: (0..DEPTH)
-                .map(|index| Layer::load(weights, index))
-                .collect::<Result<_>>()?,
-            norm: Affine::load(weights, "norm", &[WIDTH])?,
-        })
-    }
-
-    /// The class token of each picture.
-    pub(crate) fn embed(&self, pictures: &Tensor) -> Tensor {
-        let patches = pictures.conv2d(
-            &self.patches.weight,
-            Some(&self.patches.bias),
-            [PATCH; 2],
-            [0; 2],
-            [1; 2],
-            1,
-        );
-        let patches = patches.flatten(2, 3).transpose(1, 2) + &self.positions;
-        let mut x = Tensor::cat(
+/// Turns pictures into tokens, with the positions resampled for pictures of [`SIDE`].
+fn stem(weights: &Weights) -> Result<Layer> {
+    let stored = weights.get("pos_embed", &[1, 1 + TRAINED_GRID * TRAINED_GRID, WIDTH])?;
+    let grid =
+        stored
+            .slice(1, 1, None, 1)
+            .transpose(1, 2)
+            .reshape([1, WIDTH, TRAINED_GRID, TRAINED_GRID]);
+    let grid = grid.internal_upsample_bicubic2d_aa([SIDE / PATCH; 2], false, None, None);
+    let positions = grid.flatten(2, 3).transpose(1, 2).contiguous();
+    let class_token = weights.get("cls_token", &[1, 1, WIDTH])? + stored.narrow(1, 0, 1);
+    let Affine { weight, bias } =
+        Affine::load(weights, "patch_embed.proj", &[WIDTH, 3, PATCH, PATCH])?;
+    Ok(Box::new(move |pictures| {
+        let patches = pictures.conv2d(&weight, Some(&bias), [PATCH; 2], [0; 2], [1; 2], 1);
+        let patches = patches.flatten(2, 3).transpose(1, 2) + &positions;
+        Tensor::cat(
             &[
-                self.class_token
-                    .expand([pictures.size()[0], 1, WIDTH], false),
+                class_token.expand([pictures.size()[0], 1, WIDTH], false),
                 patches,
             ],
             1,
-        );
-        for (depth, block) in (1..).zip(&self.blocks) {
-            // Nothing reads the last block's patch tokens.
-            x = block.apply(&x, if depth == DEPTH { 1 } else { x.size()[1] });
-        }
-        self.norm.normalise(&x).squeeze_dim(1)
+        )
+    }))
+}
+
+/// The stem for `index` 0, and then each block. The last gives only the class token.
+pub(super) fn layer(weights: &Weights, index: usize) -> Result<Layer> {
+    if index == 0 {
+        return stem(weights);
     }
+    let block = TransformerBlock::load(weights, index - 1)?;
+    if index < weights.backbone.blocks() {
+        return Ok(Box::new(move |x| block.apply(&x, x.size()[1])));
+    }
+    let norm = Affine::load(weights, "norm", &[WIDTH])?;
+    Ok(Box::new(move |x| {
+        norm.normalise(&block.apply(&x, 1)).squeeze_dim(1)
+    }))
 }

@@ -5,55 +5,32 @@ use std::path::{Path, PathBuf};
 
 use blake3::Hash;
 use rayon::prelude::*;
-use tch::{Device, Tensor};
+use tch::Device;
 use walkdir::WalkDir;
 
 use super::checkpoint::Checkpoint;
-use super::dinov2::Dinov2;
+use super::layers::Layers;
 use super::picture::{self, Fault};
-use super::resnet::Resnet;
 use super::weights::{self, Weights};
-use super::{Backbone, EmbedSettings, Embedded};
+use super::{EmbedSettings, Embedded};
 use crate::error::{At, Error, Result};
 use crate::math::Matrix;
-use crate::torch::to_matrix;
-
-/// Small enough for a layer's activations to stay in the processor's cache.
-const CPU_BATCH: usize = 4;
-const CUDA_BATCH: usize = 128;
+use crate::torch::{Norm, to_matrix};
 
 /// A backbone, ready to run.
 struct Embedder {
-    network: Box<dyn Fn(&Tensor) -> Tensor>,
+    layers: Layers,
     fingerprint: String,
     device: Device,
 }
 
 impl Embedder {
     fn load(settings: &EmbedSettings, device: Device) -> Result<Self> {
-        let path = weights::locate(settings)?;
-        let bytes = fs::read(&path).at(&path)?;
+        let (path, bytes) = weights::load(settings)?;
         let weights = Weights::parse(&bytes, &path, settings.backbone, device)?;
-        let network: Box<dyn Fn(&Tensor) -> Tensor> = match settings.backbone {
-            Backbone::Dinov2Small => {
-                let network = Dinov2::load(&weights)?;
-                Box::new(move |pictures| network.embed(pictures))
-            }
-            Backbone::Resnet50 => {
-                let network = Resnet::load(&weights)?;
-                Box::new(move |pictures| network.embed(pictures))
-            }
-        };
-        let hash = blake3::hash(&bytes).to_hex();
-        let fingerprint = format!(
-            "{} weights={} {}",
-            settings.backbone.name(),
-            &hash[..16],
-            picture::PREPROCESSING
-        );
         Ok(Self {
-            network,
-            fingerprint,
+            layers: Layers::load(&weights, 0..settings.backbone.blocks() + 1, Norm::Stored)?,
+            fingerprint: settings.backbone.fingerprint(&bytes),
             device,
         })
     }
@@ -63,7 +40,7 @@ impl Embedder {
         if pixels.is_empty() {
             return Matrix::default();
         }
-        to_matrix(&(self.network)(&picture::batch(pixels, self.device)))
+        to_matrix(&self.layers.apply(picture::batch(pixels, self.device)))
     }
 }
 
@@ -99,7 +76,7 @@ impl Picture {
         let hash = blake3::hash(&bytes);
         let content = match checkpoint.and_then(|checkpoint| checkpoint.get(&hash)) {
             Some(row) => Content::Row(row.to_vec()),
-            None => Content::Pixels(picture::prepare(&bytes)?),
+            None => Content::Pixels(picture::prepare(&bytes, picture::SIDE)?),
         };
         Ok(Self { id, hash, content })
     }
@@ -160,16 +137,11 @@ pub(crate) fn embed(
         .map(|path| Checkpoint::open(path, &embedder.fingerprint, dimension))
         .transpose()?;
 
-    let batch = if device.is_cuda() {
-        CUDA_BATCH
-    } else {
-        CPU_BATCH.max(tch::get_num_threads() as usize)
-    };
     let mut ids = Vec::new();
     let mut values = Vec::new();
     let mut resumed = 0;
     let mut done = 0;
-    for paths in files.chunks(batch) {
+    for paths in files.chunks(Layers::batch(device)) {
         let loaded: Vec<_> = paths
             .par_iter()
             .map(|path| Picture::load(folder, path, checkpoint.as_ref()))

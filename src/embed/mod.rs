@@ -9,21 +9,34 @@ mod dinov2;
 #[cfg(feature = "torch")]
 mod folder;
 #[cfg(feature = "torch")]
+mod hub;
+#[cfg(feature = "torch")]
+mod layers;
+#[cfg(feature = "torch")]
 mod picture;
 #[cfg(feature = "torch")]
 mod resnet;
 #[cfg(all(test, feature = "torch"))]
 mod tests;
 #[cfg(feature = "torch")]
+mod tuner;
+#[cfg(feature = "torch")]
 mod weights;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "torch")]
+pub(crate) use tuner::Tuner;
 
 use crate::error::Result;
 use crate::math::Matrix;
 use crate::torch::{Device, with_torch};
+
+/// Names the steps of `picture.rs` in the fingerprint, so it must change whenever they do.
+const PREPROCESSING: &str = "upright,on-white,bilinear-256x256,centre-224,imagenet";
 
 /// The network that turns a picture into a row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +74,20 @@ impl Backbone {
             Self::Resnet50 => 2048,
         }
     }
+
+    /// The number of its blocks. ResNet-50's last stage is three of them.
+    pub fn blocks(self) -> usize {
+        match self {
+            Self::Dinov2Small => 12,
+            Self::Resnet50 => 16,
+        }
+    }
+
+    /// Names the features that it makes with the weights in this `file`.
+    pub(crate) fn fingerprint(self, file: &[u8]) -> String {
+        let hash = blake3::hash(file).to_hex();
+        format!("{} weights={} {PREPROCESSING}", self.name(), &hash[..16])
+    }
 }
 
 /// Which network embeds the pictures.
@@ -71,6 +98,24 @@ pub struct EmbedSettings {
     pub backbone: Backbone,
     /// A folder with the backbone's model.safetensors, instead of the download from Hugging Face.
     pub weights: Option<PathBuf>,
+}
+
+/// Pictures on which a backbone is to be fine-tuned.
+#[cfg_attr(not(feature = "torch"), allow(dead_code))]
+pub(crate) struct Tuning<'a> {
+    /// The backbone as it is now.
+    pub start: &'a EmbedSettings,
+    /// How many of its last blocks learn. With all of them, so does the layer before the first.
+    pub blocks: usize,
+    pub pictures: Vec<PathBuf>,
+}
+
+/// A fine-tuned backbone.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Tuned {
+    pub backbone: Backbone,
+    /// The contents of a weights file, such as [`EmbedSettings::weights`] takes.
+    pub file: Arc<Vec<u8>>,
 }
 
 /// The readable pictures of a folder, in order of path.

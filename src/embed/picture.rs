@@ -1,4 +1,4 @@
-//! Decoding a picture, and the preprocessing that both backbones share.
+//! Decoding a picture, and the preprocessing that both backbones share. [`super::PREPROCESSING`] names its steps.
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read};
@@ -9,11 +9,10 @@ use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgb, RgbImage};
 use tch::{Device, Kind, Tensor};
 
-/// Names the steps of this file in the fingerprint, so it must change whenever they do.
-pub(crate) const PREPROCESSING: &str = "upright,on-white,bilinear-256x256,centre-224,imagenet";
 /// The side of the square that a backbone sees.
 pub(crate) const SIDE: i64 = 224;
-const RESIZED_SIDE: f64 = 256.0;
+/// The side of the square that it is cut from.
+pub(crate) const RESIZED_SIDE: i64 = 256;
 const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const IMAGENET_DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 const THUMBNAIL_SIDE: u32 = 128;
@@ -116,17 +115,17 @@ fn decode(bytes: &[u8]) -> Result<RgbImage, Fault> {
     ))
 }
 
-/// The RGB bytes of the centre 224 by 224 of the picture at 256 by 256. Only that centre is resampled.
-pub(crate) fn prepare(bytes: &[u8]) -> Result<Vec<u8>, Fault> {
+/// The RGB bytes of the centre `side` by `side` of the picture at 256 by 256. Only that centre is resampled.
+pub(crate) fn prepare(bytes: &[u8], side: i64) -> Result<Vec<u8>, Fault> {
     let picture = decode(bytes)?;
     let width = f64::from(picture.width());
     let height = f64::from(picture.height());
-    let kept = SIDE as f64 / RESIZED_SIDE;
+    let kept = side as f64 / RESIZED_SIDE as f64;
     let margin = (1.0 - kept) / 2.0;
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
     let options = options.crop(margin * width, margin * height, kept * width, kept * height);
     let source = ImageRef::new(picture.width(), picture.height(), &picture, PixelType::U8x3)?;
-    let mut square = Image::new(SIDE as u32, SIDE as u32, PixelType::U8x3);
+    let mut square = Image::new(side as u32, side as u32, PixelType::U8x3);
     Resizer::new().resize(&source, &mut square, &options)?;
     Ok(square.into_vec())
 }

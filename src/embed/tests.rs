@@ -230,3 +230,32 @@ fn a_thumbnail_is_a_small_jpeg_of_the_same_shape() {
     assert_eq!((small.width(), small.height()), (128, 64));
     assert!(embed::thumbnail(folder.path()).is_err());
 }
+
+#[test]
+fn a_tuner_starts_at_the_features_of_embed_whether_or_not_it_keeps_the_frozen_part() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("pattern.png");
+    pattern().save(&path).unwrap();
+    for backbone in [Backbone::Dinov2Small, Backbone::Resnet50] {
+        let expected = embed(folder.path(), backbone, None).features;
+        for blocks in [2, backbone.blocks()] {
+            let start = &EmbedSettings {
+                backbone,
+                weights: None,
+            };
+            let tuning = embed::Tuning {
+                start,
+                blocks,
+                pictures: vec![path.clone()],
+            };
+            let found = embed::Tuner::new(&tuning, tch::Device::Cpu)
+                .unwrap()
+                .features()
+                .unwrap();
+            assert!(
+                crate::math::vector::cosine(found.row(0), expected.row(0)) > 0.9999,
+                "{backbone:?}"
+            );
+        }
+    }
+}

@@ -1,116 +1,87 @@
-//! A backbone's weights: from a local folder, or from Hugging Face through a cache.
+//! A backbone's weights: from a local folder, or from Hugging Face.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{env, fs, io};
 
 use safetensors::{Dtype, SafeTensors};
 use tch::{Device, Kind, Tensor};
-use tempfile::NamedTempFile;
-use ureq::Agent;
-use ureq::tls::{RootCerts, TlsConfig};
 
+use super::hub::{FILE, Hub, Pinned};
 use super::{Backbone, EmbedSettings};
 use crate::error::{At, Error, Result};
+use crate::model_folder::Array;
+use crate::torch::to_matrix;
 
-const FILE: &str = "model.safetensors";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// Lets 100 MB arrive at half a megabit a second.
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// The path of the weights that `settings` name, downloaded first if need be.
-pub(crate) fn locate(settings: &EmbedSettings) -> Result<PathBuf> {
-    if let Some(folder) = &settings.weights {
-        return Ok(folder.join(FILE));
+fn pinned(backbone: Backbone) -> Pinned<'static> {
+    let repository = backbone.repository();
+    match backbone {
+        Backbone::Dinov2Small => Pinned {
+            repository,
+            revision: "4610ca143709d58a633b6397a74412c2c3842454",
+            sha256: "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+            bytes: 88_240_510,
+        },
+        Backbone::Resnet50 => Pinned {
+            repository,
+            revision: "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+            sha256: "5d061a3c593d795bfe682d9b152bafbcf550579873492def3515b46db1189888",
+            bytes: 102_469_840,
+        },
     }
-    let cache = dirs::cache_dir()
-        .ok_or_else(|| Error::Input("there is no cache folder: pass `weights=DIR`".into()))?;
-    let repository = settings.backbone.repository();
-    let folder = cache.join("colabel").join(repository);
-    if !folder.join(FILE).exists() {
-        download(repository, &folder)?;
-    }
-    Ok(folder.join(FILE))
 }
 
-/// The file appears in `folder` whole or not at all, so a broken download is never taken for the model.
-fn download(repository: &str, folder: &Path) -> Result<()> {
-    let hub = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-    let url = format!(
-        "{}/{repository}/resolve/main/{FILE}",
-        hub.trim_end_matches('/')
-    );
-    let failed = |cause: &dyn std::fmt::Display| {
-        Error::Network(format!(
-            "cannot download {url}: {cause}. Put that file in a folder, and pass `weights=DIR`"
-        ))
+/// The path and the contents of the weights that `settings` name, downloaded first if need be.
+pub(crate) fn load(settings: &EmbedSettings) -> Result<(PathBuf, Vec<u8>)> {
+    let Some(folder) = &settings.weights else {
+        return Hub::new(|name| std::env::var(name).ok(), dirs::cache_dir())?
+            .fetch(&pinned(settings.backbone));
     };
-    tracing::info!("downloading {repository} to {}", folder.display());
-    fs::create_dir_all(folder).at(folder)?;
-    let agent = Agent::config_builder()
-        .tls_config(
-            TlsConfig::builder()
-                .root_certs(RootCerts::PlatformVerifier)
-                .build(),
-        )
-        .timeout_connect(Some(CONNECT_TIMEOUT))
-        .timeout_global(Some(DOWNLOAD_TIMEOUT))
-        .build()
-        .new_agent();
-    let response = agent.get(&url).call().map_err(|cause| failed(&cause))?;
-    let mut file = NamedTempFile::new_in(folder).at(folder)?;
-    io::copy(&mut response.into_body().into_reader(), &mut file).map_err(|cause| failed(&cause))?;
-    file.as_file().sync_all().at(folder)?;
-    file.persist(folder.join(FILE))
-        .map_err(io::Error::from)
-        .at(folder)?;
-    Ok(())
+    let path = folder.join(FILE);
+    let bytes = fs::read(&path).at(&path)?;
+    Ok((path, bytes))
 }
 
-/// The tensors of a weights file, under timm's names.
-pub(crate) struct Weights<'a> {
-    tensors: SafeTensors<'a>,
-    path: &'a Path,
-    backbone: Backbone,
-    device: Device,
+/// The float32 tensors of a weights file on a device, under timm's names.
+pub(super) struct Weights {
+    tensors: BTreeMap<String, Tensor>,
+    path: PathBuf,
+    pub backbone: Backbone,
 }
 
-impl<'a> Weights<'a> {
+impl Weights {
     /// Parses `bytes`, the contents of the file at `path`.
-    pub(crate) fn parse(
-        bytes: &'a [u8],
-        path: &'a Path,
+    pub(super) fn parse(
+        bytes: &[u8],
+        path: &Path,
         backbone: Backbone,
         device: Device,
     ) -> Result<Self> {
-        let tensors = SafeTensors::deserialize(bytes).map_err(|cause| {
+        let file = SafeTensors::deserialize(bytes).map_err(|cause| {
             Error::in_file(
                 path,
                 format!("not a safetensors file ({cause}); fetch it again"),
             )
         })?;
+        let mut tensors = BTreeMap::new();
+        for (name, view) in file.iter().filter(|(_, view)| view.dtype() == Dtype::F32) {
+            let shape: Vec<i64> = view.shape().iter().map(|&size| size as i64).collect();
+            let tensor = Tensor::from_data_size(view.data(), &shape, Kind::Float);
+            tensors.insert(name.to_owned(), tensor.to(device));
+        }
         Ok(Self {
             tensors,
-            path,
+            path: path.to_owned(),
             backbone,
-            device,
         })
     }
 
-    /// The tensor called `name` on the device, if it has this shape.
-    pub(crate) fn get(&self, name: &str, shape: &[i64]) -> Result<Tensor> {
-        let fits = |sizes: &[usize]| {
-            sizes
-                .iter()
-                .map(|&size| size as i64)
-                .eq(shape.iter().copied())
-        };
-        match self.tensors.tensor(name) {
-            Ok(view) if view.dtype() == Dtype::F32 && fits(view.shape()) => {
-                Ok(Tensor::from_data_size(view.data(), shape, Kind::Float).to(self.device))
-            }
+    /// The tensor called `name`, if it has this shape. It is shared, not copied.
+    pub(super) fn get(&self, name: &str, shape: &[i64]) -> Result<Tensor> {
+        match self.tensors.get(name) {
+            Some(tensor) if tensor.size() == shape => Ok(tensor.shallow_clone()),
             _ => Err(Error::in_file(
-                self.path,
+                &self.path,
                 format!(
                     "it has no float32 tensor {name} of shape {shape:?}; {} needs weights laid out like {}",
                     self.backbone.name(),
@@ -118,5 +89,28 @@ impl<'a> Weights<'a> {
                 ),
             )),
         }
+    }
+
+    /// All but batch norm's statistics.
+    pub(super) fn learnable(&self) -> Vec<&Tensor> {
+        let named = self
+            .tensors
+            .iter()
+            .filter(|(name, _)| !name.contains(".running_"));
+        named.map(|(_, tensor)| tensor).collect()
+    }
+
+    /// The contents of a file that holds them.
+    pub(super) fn encode(&self) -> Result<Vec<u8>> {
+        let array = |tensor: &Tensor| Array {
+            shape: tensor.size().iter().map(|&size| size as usize).collect(),
+            values: to_matrix(&tensor.reshape([1, -1])).into_values(),
+        };
+        let arrays: Vec<_> = self
+            .tensors
+            .iter()
+            .map(|(name, tensor)| (name, array(tensor)))
+            .collect();
+        Array::encode(&arrays)
     }
 }

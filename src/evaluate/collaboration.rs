@@ -1,13 +1,10 @@
 //! CDA's two protocols: colabel beside its baselines and ablations, on one split.
 
-use super::published::Pool;
+use super::pool::Pool;
 use super::spread::spread;
 use super::{Experiment, Scores, Split, Trial, Truth};
 use crate::cda::Method;
-use crate::data::Scale;
 use crate::labeller::Belief;
-use crate::math::Matrix;
-use crate::privacy::Survey;
 use crate::progress::Silent;
 use crate::site::{Options, label_alone, simulate};
 use crate::{Result, limits};
@@ -56,32 +53,6 @@ fn ablations(full: &Method) -> Vec<(&'static str, Method)> {
     ]
 }
 
-/// The baselines see each site's rows at unit length about its own mean, with unlike columns scaled as colabel does.
-fn pool(split: &Split, scale: Scale, identities: bool) -> Result<Pool> {
-    let mut views = Vec::new();
-    for site in &split.sites {
-        let survey = Survey::new(&site.dataset.features, scale, 1)?;
-        let raw = site.dataset.features.to_matrix();
-        let rows = if survey.frame.transform.scale() == Scale::Columns {
-            survey.frame.transform.apply(raw)
-        } else {
-            raw.normalised()
-        };
-        let centre = rows.mean();
-        views.push(rows.directions_from(&centre));
-    }
-    Ok(Pool {
-        rows: Matrix::from_rows(views[0].cols(), views.iter().flat_map(Matrix::iter)),
-        given: split
-            .sites
-            .iter()
-            .flat_map(|site| site.given.clone())
-            .collect(),
-        first: views[0].rows(),
-        identities,
-    })
-}
-
 /// One split, and the methods that label it.
 pub(super) struct Contest<'a> {
     split: &'a Split,
@@ -100,7 +71,7 @@ impl<'a> Contest<'a> {
         Ok(Self {
             split,
             options,
-            pool: pool(split, options.scale, options.settings.identities)?,
+            pool: Pool::centred(split, options.scale, options.settings.identities)?,
             is_small,
         })
     }
@@ -135,7 +106,7 @@ impl<'a> Contest<'a> {
     /// The rivals, and last colabel.
     pub(super) fn usual(&self) -> Result<Vec<Trial>> {
         let pool = &self.pool;
-        let classify = |teachers| pool.classify(&pool.rows, teachers, !pool.identities);
+        let classify = |teachers| pool.classify(&pool.rows, teachers);
         let pooled = classify(0..pool.rows.rows());
         let mut trials: Vec<Trial> = vec![
             (
@@ -145,7 +116,7 @@ impl<'a> Contest<'a> {
             ("pooled".into(), self.both(&pooled)),
         ];
         if self.is_small && !pool.identities {
-            trials.push(("spread".into(), self.both(&spread(pool, &pooled))));
+            trials.push(("spread".into(), self.both(&spread(pool)?)));
         }
         trials.push((
             "colabel with no peer".into(),
@@ -187,20 +158,24 @@ impl<'a> Contest<'a> {
             "rows for CDA as published (see `no_published`)",
         )?;
         let full: &Method = &self.options.settings;
-        let mut trials = vec![(
-            "published CDA".into(),
-            self.both(&self.pool.cda(full, true)?),
-        )];
+        let raw = Pool::raw(self.split, self.pool.identities);
+        let mut trials = vec![
+            (
+                "pooled raw rows".into(),
+                self.both(&raw.classify(&raw.rows, 0..raw.rows.rows())),
+            ),
+            ("published CDA".into(), self.both(&raw.cda(full, true)?)),
+        ];
         if with_ablations {
             for (name, method) in ablations(full) {
                 trials.push((
                     format!("published CDA {name}"),
-                    self.both(&self.pool.cda(&method, true)?),
+                    self.both(&raw.cda(&method, true)?),
                 ));
             }
             trials.push((
                 "published CDA with a single mapping".into(),
-                self.both(&self.pool.cda(full, false)?),
+                self.both(&raw.cda(full, false)?),
             ));
         }
         Ok(trials)

@@ -2,6 +2,8 @@
 
 mod collaboration;
 mod comparison;
+mod nearest;
+mod pool;
 mod published;
 mod score;
 mod situation;
@@ -15,6 +17,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub(crate) use score::Scores;
+pub(crate) use source_free::fit_glc;
 pub(crate) use split::{Split, SplitOptions, SplitSite, Truth};
 
 use crate::progress::Progress;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::svm::{linear_svm, nearest};
+use super::pool::Pool;
+use super::svm::Opinion;
 use crate::Result;
 use crate::cda::Method;
 use crate::cda::mapping::{Hinge, Impostor, Loss, Term, minimise};
@@ -12,50 +13,18 @@ use crate::names::Label;
 
 /// The paper's Figure 4 converges in about five rounds.
 const ROUNDS: usize = 5;
-const RANK: usize = 128;
+/// The principal directions that the maps work in. The paper's are as wide as its features.
+const RANK: usize = 400;
+/// The paper's margin of 1 is for raw ResNet-50 features, whose squared spread is some hundreds. Here it is about 1.
+const MARGIN: f32 = 0.002;
+/// The weight of a pull toward the identity. The paper has none, but its terms are all least where the maps are zero.
+const PULL: f32 = 0.1;
 const ITERATIONS: u64 = 10;
 
-/// The SVM's cost suits rows of unit length, whatever size the maps have taken.
-fn at_unit_scale(rows: &Matrix) -> Matrix {
-    rows.clone()
-        .scaled((rows.rows() as f32).sqrt() / vector::norm(rows.values()).max(1e-12))
-}
-
-/// Both sites' rows, one after the other.
-pub(super) struct Pool {
-    pub rows: Matrix,
-    pub given: Vec<Option<Label>>,
-    /// The rows of the first site.
-    pub first: usize,
-    pub identities: bool,
-}
-
 impl Pool {
-    /// The rows of one site.
-    pub(super) fn part(&self, side: usize) -> std::ops::Range<usize> {
-        if side == 0 {
-            0..self.first
-        } else {
-            self.first..self.rows.rows()
-        }
-    }
-
-    /// The paper's base classifier, trained on the labelled rows among `teachers`.
-    pub(crate) fn classify(
-        &self,
-        points: &Matrix,
-        teachers: std::ops::Range<usize>,
-        use_svm: bool,
-    ) -> Vec<Belief> {
-        let (examples, labels): (Vec<usize>, Vec<Label>) = teachers
-            .filter_map(|row| Some((row, self.given[row]?)))
-            .unzip();
-        (if use_svm { linear_svm } else { nearest })(&points.select(examples), &labels, points)
-    }
-
     /// Runs CDA in the pooled rows' principal subspace. Without `dual`, both sites share one map.
     pub(crate) fn cda(&self, method: &Method, dual: bool) -> Result<Vec<Belief>> {
-        let (_, coordinates) = Subspace::fit(&self.rows, RANK)?;
+        let (_, coordinates) = Subspace::fit(&self.rows.clone().normalised(), RANK)?;
         let count = coordinates.rows();
         let rank = coordinates.cols();
         // Each site's rows get columns of their own, so that one matrix holds W_A above W_B.
@@ -68,29 +37,27 @@ impl Pool {
                 0.0
             }
         });
-        let mut w = Matrix::from_fn(width, rank, |row, column| f32::from(row % rank == column));
+        let rest = Matrix::from_fn(width, rank, |row, column| f32::from(row % rank == column));
+        let mut w = rest.clone();
         for _ in 0..ROUNDS {
             let mapped = points.times(&w);
-            let beliefs = self.classify(&at_unit_scale(&mapped), 0..count, true);
-            let threshold = beliefs
-                .iter()
-                .map(|belief| belief.guess().entropy)
-                .sum::<f32>()
-                / count as f32;
-            let is_sure =
-                |belief: &Belief| method.no_entropy_filter || belief.guess().entropy < threshold;
-            let labels: Vec<Option<Label>> = beliefs
+            // The maps shrink some rows far more than others, so the SVM gets their directions.
+            let opinions = self.opinions(&mapped.clone().normalised(), 0..count);
+            let threshold = vector::mean(opinions.iter().map(|opinion| opinion.entropy));
+            let guess = |opinion: &Opinion| {
+                let is_sure = method.no_entropy_filter || opinion.entropy < threshold;
+                is_sure.then_some(opinion.belief.best().label)
+            };
+            let labels: Vec<Option<Label>> = opinions
                 .iter()
                 .zip(&self.given)
-                .map(|(b, given)| given.or(is_sure(b).then_some(b.best().label)))
+                .map(|(opinion, given)| given.or(guess(opinion)))
                 .collect();
-            w = minimise(&self.loss(&points, &mapped, &labels, method), w, ITERATIONS)?.w;
+            let mut loss = self.loss(&points, &mapped, &labels, method);
+            loss.0.push((PULL, Term::Pull { rest: rest.clone() }));
+            w = minimise(&loss, w, ITERATIONS)?.w;
         }
-        Ok(self.classify(
-            &at_unit_scale(&points.times(&w)),
-            0..count,
-            !self.identities,
-        ))
+        Ok(self.classify(&points.times(&w).normalised(), 0..count))
     }
 
     /// Eq. 9.
@@ -146,7 +113,7 @@ impl Pool {
         let mut hinge = Hinge {
             residuals: empty.clone(),
             gaps: empty,
-            margin: 1.0,
+            margin: MARGIN,
             squared: false,
             ..Hinge::default()
         };

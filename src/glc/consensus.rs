@@ -1,9 +1,14 @@
 //! Local consensus among nearest neighbours, over a memory bank (Section 3.5).
 
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
-use super::network::{Network, Norm};
-use super::tensor::{BLOCK_VALUES, unit};
+use super::network::Network;
+use super::tensor::{BLOCK_VALUES, index, unit};
+use crate::math::Neighbour;
+use crate::torch::Norm;
+
+/// A neighbour's weight falls by a factor of e for this much less cosine.
+const COSINE_SCALE: f64 = 0.15;
 
 /// The nearest rows to each of some queries, with weights that sum to 1. Both are `[query, k]`.
 pub(crate) struct Consensus {
@@ -40,9 +45,16 @@ impl Consensus {
         }
     }
 
-    /// The same neighbours with other weights.
-    pub(crate) fn weighted(self, weights: Tensor) -> Self {
-        Self { weights, ..self }
+    /// From each row's neighbours, which must be equally many. One weighs less the farther it is than the nearest.
+    pub(crate) fn of_graph(neighbours: &[Vec<Neighbour>], device: Device) -> Self {
+        let all = || neighbours.iter().flatten();
+        let shape = [neighbours.len() as i64, -1];
+        let similarities =
+            Tensor::from_slice(&all().map(|other| other.similarity).collect::<Vec<_>>());
+        Self {
+            rows: index(&all().map(|other| other.index).collect::<Vec<_>>(), device).view(shape),
+            weights: (similarities.to(device).view(shape) / COSINE_SCALE).softmax(1, Kind::Float),
+        }
     }
 
     /// The neighbours of some of the queries.
@@ -57,15 +69,6 @@ impl Consensus {
     pub(crate) fn mean(&self, values: &Tensor) -> Tensor {
         (values.index(&[Some(&self.rows)]) * self.weights.unsqueeze(2)).sum_dim_intlist(
             1,
-            false,
-            Kind::Float,
-        )
-    }
-
-    /// Where the queries are the rows themselves: the dot product of each one's `values` with each neighbour's.
-    pub(crate) fn products(&self, values: &Tensor) -> Tensor {
-        (values.index(&[Some(&self.rows)]) * values.unsqueeze(1)).sum_dim_intlist(
-            2,
             false,
             Kind::Float,
         )

@@ -12,15 +12,23 @@ mod anchor;
 #[cfg(feature = "torch")]
 mod consensus;
 #[cfg(feature = "torch")]
+mod descent;
+mod exemplars;
+#[cfg(feature = "torch")]
+mod feed;
+#[cfg(feature = "torch")]
 mod kmeans;
 mod model;
 #[cfg(feature = "torch")]
 mod network;
 #[cfg(feature = "torch")]
 mod one_vs_all;
+mod preparation;
 #[cfg(feature = "torch")]
 mod refinement;
 mod settings;
+#[cfg(feature = "torch")]
+mod signs;
 #[cfg(feature = "torch")]
 mod silhouette;
 #[cfg(feature = "torch")]
@@ -29,12 +37,17 @@ mod source;
 mod tensor;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "torch")]
+mod tsne;
+#[cfg(feature = "torch")]
+mod weighing;
 
 pub(crate) use model::GlcModel;
 pub use settings::{AdaptSettings, Recipe, TrainSettings};
 
+use crate::embed::Tuning;
 use crate::error::{Error, Result};
-use crate::math::Matrix;
+use crate::math::{Matrix, rng};
 use crate::torch::{Device, with_torch};
 
 /// A model's answers, one for each row.
@@ -64,9 +77,10 @@ pub(crate) struct Aligned<'a> {
 }
 
 /// Trains a source model. Each label is an index into `classes`, or `classes.len()` for a row known to be unknown.
-/// `progress` gets the steps done and their total.
+/// With `tuning`, which has the rows' pictures, their backbone learns too. `progress` gets the steps done and their total.
 pub(crate) fn train(
     rows: &Matrix,
+    tuning: Option<&Tuning>,
     labels: &[usize],
     classes: &[String],
     settings: &TrainSettings,
@@ -93,20 +107,35 @@ pub(crate) fn train(
             classes[class]
         )));
     }
-    with_torch!(source::train(
-        rows,
-        labels,
-        classes,
-        settings,
-        device.into(),
-        progress
-    ))
+    with_torch!({
+        let course = source::Course {
+            labels,
+            classes,
+            settings,
+            device: device.into(),
+            progress,
+        };
+        match tuning {
+            Some(tuning) => course.on_pictures(rows, tuning),
+            None => course.on_rows(rows, settings::Scope::Head),
+        }
+    })
 }
 
-/// Adapts `model` to unlabelled `rows`, with its classifier frozen. `progress` gets the steps done and their total.
+/// The rows, of this many, that an adaptation learns from.
+pub(crate) fn sample(rows: usize, settings: &AdaptSettings) -> Vec<usize> {
+    let mut chosen =
+        rand::seq::index::sample(&mut rng(settings.seed), rows, rows.min(settings.sample))
+            .into_vec();
+    chosen.sort_unstable();
+    chosen
+}
+
+/// Adapts `model` to a [`sample`] of unlabelled `rows`, with its classifier frozen. The rest is as in [`train`].
 pub(crate) fn adapt(
     model: &GlcModel,
     rows: &Matrix,
+    tuning: Option<&Tuning>,
     settings: &AdaptSettings,
     device: Device,
     progress: &dyn Fn(usize, usize),
@@ -117,17 +146,20 @@ pub(crate) fn adapt(
         .neighbours()
         .max(settings.target_classes.unwrap_or(0))
         + 1;
-    let count = rows.rows().min(settings.sample);
+    let count = rows.rows();
     require(count >= least, || {
         format!("adaptation needs at least {least} rows, not {count}; use `colabel predict`")
     })?;
-    with_torch!(adaptation::adapt(
-        model,
-        rows,
-        settings,
-        device.into(),
-        progress
-    ))
+    with_torch!(
+        adaptation::Adaptation {
+            source: model,
+            rows,
+            settings,
+            device: device.into(),
+            progress
+        }
+        .run(tuning)
+    )
 }
 
 /// Returns CDA's probabilities, blended with those of a GLC model that is trained on the site's confident rows and
@@ -163,7 +195,22 @@ pub(crate) fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
     check_finite(rows, "aligned features")?;
     check_finite(probabilities, "probabilities")?;
     check_finite(peer_means, "peer's means")?;
-    with_torch!(refinement::refine(aligned, device.into()))
+    with_torch!(refinement::refine(aligned, device))
+}
+
+/// A source model, and a target whose true labels are known.
+pub(crate) struct Transfer {
+    pub source: GlcModel,
+    pub rows: Matrix,
+    /// As [`train`] takes its labels.
+    pub truth: Vec<usize>,
+    /// The source model's H-score, or its accuracy if no row is unknown, from 0 to 1.
+    pub before: f64,
+}
+
+/// The weights with which the steady recipe would best tell unknown rows in these `tasks`.
+pub(crate) fn fit_weights(tasks: impl Iterator<Item = Result<Transfer>>) -> Result<Vec<f32>> {
+    with_torch!(weighing::fit(tasks))
 }
 
 impl GlcModel {
@@ -171,6 +218,11 @@ impl GlcModel {
     pub(crate) fn predict(&self, rows: &Matrix, device: Device) -> Result<Prediction> {
         self.check_rows(rows)?;
         with_torch!(network::predict(self, rows, device.into()))
+    }
+
+    /// The same model, but it never answers "unknown".
+    pub(crate) fn forget_unknown(&mut self) {
+        self.omega = 1.0;
     }
 
     fn check_rows(&self, rows: &Matrix) -> Result<()> {

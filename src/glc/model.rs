@@ -1,4 +1,4 @@
-//! A trained model as plain numbers, and its folder: `manifest.json` and `model.safetensors`.
+//! A trained model as plain numbers, and its folder: `manifest.json`, `model.safetensors` and perhaps `backbone`.
 
 use std::collections::HashSet;
 use std::fs;
@@ -6,17 +6,23 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::exemplars::Exemplars;
+use super::preparation::{Centring, Preparation};
 use crate::data::Transform;
+use crate::embed::{Backbone, Tuned};
 use crate::error::{At, Error, Result};
-use crate::model_folder::{self, Array, MANIFEST, ModelFormat, TENSORS};
+use crate::math::Matrix;
+use crate::model_folder::{self, Array, BACKBONE, MANIFEST, ModelFormat, TENSORS};
 
 const KIND: &str = "glc";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The width of the bottleneck.
 pub(super) const WIDTH: usize = 256;
 /// The number of tensors in a model.
 pub(super) const PARTS: usize = 8;
 const VARIANCE: &str = "norm.variance";
+const CENTRE: &str = "input.centre";
+const EXEMPLARS: &str = "exemplars";
 
 /// The name and shape of each tensor, in the order of [`GlcModel::parts`].
 pub(super) fn layout(dimension: usize, classes: usize) -> [(&'static str, Vec<usize>); PARTS] {
@@ -75,9 +81,15 @@ impl From<Scaling> for Option<Transform> {
 pub(crate) struct GlcModel {
     /// What the columns are, in the caller's words: an extractor's fingerprint, or their names. It is only stored.
     pub features: Option<String>,
+    /// What makes its features from pictures, if that was fine-tuned.
+    pub backbone: Option<Tuned>,
     pub(super) classes: Vec<String>,
     pub(super) dimension: usize,
-    pub(super) transform: Option<Transform>,
+    pub(super) preparation: Preparation,
+    /// Whether the bottleneck's negative values become zero. The paper's stay, but its backbone is tuned too; on frozen
+    /// features a linear model could reject only the rows between its classes.
+    pub(super) is_rectified: bool,
+    pub(super) exemplars: Exemplars,
     pub(super) omega: f64,
     pub(super) parts: [Vec<f32>; PARTS],
 }
@@ -90,9 +102,34 @@ struct GlcManifest {
     dimension: usize,
     features: Option<String>,
     scaling: Scaling,
+    /// Format 1 lacks these three. With a gain, the tensors have a centre.
+    #[serde(default)]
+    gain: Option<f32>,
+    #[serde(default)]
+    rectified: bool,
+    #[serde(default)]
+    exemplar_classes: Vec<usize>,
+    backbone: Option<BackboneRecord>,
     omega: f64,
     /// Ties the two files together, and shows damage that leaves the tensors well formed.
     blake3: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BackboneRecord {
+    name: Backbone,
+    blake3: String,
+}
+
+/// The file at `path`, if it has the `hash` that the manifest gives.
+fn read_whole(path: &Path, hash: &str) -> Result<Vec<u8>> {
+    let bytes = fs::read(path).at(path)?;
+    if blake3::hash(&bytes).to_string() != hash {
+        let cause =
+            format!("it is damaged, or belongs to another {MANIFEST}; copy the model again");
+        return Err(Error::in_file(path, cause));
+    }
+    Ok(bytes)
 }
 
 impl GlcModel {
@@ -101,12 +138,43 @@ impl GlcModel {
         &self.classes
     }
 
-    /// Writes the model's two files into `folder`, which is made if need be.
+    pub(crate) fn has_weights_of(&self, other: &Self) -> bool {
+        self.parts == other.parts
+    }
+
+    /// Writes the model's files into `folder`, which is made if need be.
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         let shapes = layout(self.dimension, self.classes.len());
-        let arrays: Vec<(&str, Array)> = (shapes.into_iter().zip(self.parts.clone()))
+        let mut arrays: Vec<(&str, Array)> = (shapes.into_iter().zip(self.parts.clone()))
             .map(|((name, shape), values)| (name, Array { shape, values }))
             .collect();
+        let Preparation {
+            transform,
+            centring,
+        } = self.preparation.clone();
+        let gain = centring.as_ref().map(|centring| centring.gain);
+        arrays.extend(centring.map(|centring| {
+            (
+                CENTRE,
+                Array {
+                    shape: vec![self.dimension],
+                    values: centring.centre,
+                },
+            )
+        }));
+        let Exemplars {
+            points,
+            classes: exemplar_classes,
+        } = self.exemplars.clone();
+        if !exemplar_classes.is_empty() {
+            arrays.push((
+                EXEMPLARS,
+                Array {
+                    shape: vec![points.rows(), points.cols()],
+                    values: points.into_values(),
+                },
+            ));
+        }
         let tensors = Array::encode(&arrays)?;
         let manifest = GlcManifest {
             format: ModelFormat {
@@ -116,10 +184,23 @@ impl GlcModel {
             classes: self.classes.clone(),
             dimension: self.dimension,
             features: self.features.clone(),
-            scaling: self.transform.clone().into(),
+            scaling: transform.into(),
+            gain,
+            rectified: self.is_rectified,
+            exemplar_classes,
+            backbone: self.backbone.as_ref().map(|tuned| BackboneRecord {
+                name: tuned.backbone,
+                blake3: blake3::hash(&tuned.file).to_string(),
+            }),
             omega: self.omega,
             blake3: blake3::hash(&tensors).to_string(),
         };
+        if let Some(tuned) = &self.backbone {
+            let inner = folder.join(BACKBONE);
+            fs::create_dir_all(&inner).at(&inner)?;
+            let path = inner.join(TENSORS);
+            fs::write(&path, &*tuned.file).at(&path)?;
+        }
         model_folder::write(folder, &manifest, &tensors)
     }
 
@@ -134,24 +215,66 @@ impl GlcModel {
             .read(folder)?,
         )
         .map_err(|cause| Error::in_file(&path, cause))?;
+        let mut backbone = None;
+        if let Some(record) = &manifest.backbone {
+            let file = read_whole(&folder.join(BACKBONE).join(TENSORS), &record.blake3)?;
+            backbone = Some(Tuned {
+                backbone: record.name,
+                file: file.into(),
+            });
+        }
         let path = folder.join(TENSORS);
-        let bytes = fs::read(&path).at(&path)?;
-        let parts =
-            parse_tensors(&bytes, &manifest).map_err(|cause| Error::in_file(&path, cause))?;
+        let bytes = read_whole(&path, &manifest.blake3)?;
+        let model = Self::parse(&bytes, manifest).map_err(|cause| Error::in_file(&path, cause))?;
+        Ok(Self { backbone, ..model })
+    }
+
+    fn parse(bytes: &[u8], manifest: GlcManifest) -> std::result::Result<Self, String> {
         let GlcManifest {
             classes,
             dimension,
-            features,
-            scaling,
-            omega,
+            exemplar_classes,
             ..
         } = manifest;
+        let tensor = |name: &str, shape: &[usize]| {
+            let array = Array::read(bytes, name)?;
+            if array.shape != shape {
+                return Err(format!(
+                    "{MANIFEST} calls for a tensor {name} of shape {shape:?}"
+                ));
+            }
+            if name == VARIANCE && array.values.iter().any(|&value| value < 0.0) {
+                return Err(format!("the tensor {name} holds a negative number"));
+            }
+            Ok(array.values)
+        };
+        let mut parts: [Vec<f32>; PARTS] = Default::default();
+        for (part, (name, shape)) in parts.iter_mut().zip(layout(dimension, classes.len())) {
+            *part = tensor(name, &shape)?;
+        }
+        let centring = manifest
+            .gain
+            .map(|gain| tensor(CENTRE, &[dimension]).map(|centre| Centring { centre, gain }));
+        let mut exemplars = Exemplars::default();
+        if let count @ 1.. = exemplar_classes.len() {
+            let points = Matrix::new(count, dimension, tensor(EXEMPLARS, &[count, dimension])?);
+            exemplars = Exemplars {
+                points,
+                classes: exemplar_classes,
+            };
+        }
         Ok(Self {
-            features,
+            features: manifest.features,
+            backbone: None,
             classes,
             dimension,
-            transform: scaling.into(),
-            omega,
+            preparation: Preparation {
+                transform: manifest.scaling.into(),
+                centring: centring.transpose()?,
+            },
+            is_rectified: manifest.rectified,
+            exemplars,
+            omega: manifest.omega,
             parts,
         })
     }
@@ -190,33 +313,11 @@ fn check_manifest(manifest: GlcManifest) -> std::result::Result<GlcManifest, Str
             );
         }
     }
-    Ok(manifest)
-}
-
-fn parse_tensors(
-    bytes: &[u8],
-    manifest: &GlcManifest,
-) -> std::result::Result<[Vec<f32>; PARTS], String> {
-    if blake3::hash(bytes).to_string() != manifest.blake3 {
-        return Err(format!(
-            "it is damaged, or belongs to another {MANIFEST}; copy the model again"
-        ));
-    }
-    let mut parts: [Vec<f32>; PARTS] = Default::default();
-    for (part, (name, shape)) in parts
-        .iter_mut()
-        .zip(layout(manifest.dimension, manifest.classes.len()))
+    let is_stray = |&class: &usize| class >= manifest.classes.len();
+    if manifest.exemplar_classes.iter().any(is_stray)
+        || manifest.gain.is_some_and(|gain| !gain.is_normal())
     {
-        let array = Array::read(bytes, name)?;
-        if array.shape != shape {
-            return Err(format!(
-                "{MANIFEST} calls for a tensor {name} of shape {shape:?}"
-            ));
-        }
-        if name == VARIANCE && array.values.iter().any(|&value| value < 0.0) {
-            return Err(format!("the tensor {name} holds a negative number"));
-        }
-        *part = array.values;
+        return Err("each exemplar needs one of the classes, and the gain must be a number".into());
     }
-    Ok(parts)
+    Ok(manifest)
 }

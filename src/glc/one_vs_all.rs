@@ -7,6 +7,7 @@ use super::kmeans;
 use super::settings::AdaptSettings;
 use super::silhouette::estimate_classes;
 use super::tensor::{BLOCK_VALUES, Random, unit};
+use crate::error::Result;
 
 const KMEANS_ROUNDS: usize = 10;
 
@@ -28,16 +29,19 @@ pub(crate) struct Claims {
 
 impl OneVsAll {
     /// Takes `C_t` from the settings, or estimates it once from the rows in `bank`.
-    pub(crate) fn new(bank: &MemoryBank, settings: &AdaptSettings, random: &mut Random) -> Self {
-        let estimate = || estimate_classes(&bank.embedded, bank.probabilities.size()[1], random);
-        let target_classes = settings
-            .target_classes
-            .map_or_else(estimate, |count| count as i64);
-        tracing::debug!("GLC takes the target to have {target_classes} classes");
-        Self {
+    pub(crate) fn new(
+        bank: &MemoryBank,
+        settings: &AdaptSettings,
+        random: &mut Random,
+    ) -> Result<Self> {
+        let target_classes = match settings.target_classes {
+            Some(count) => count as i64,
+            None => estimate_classes(&bank.embedded, bank.probabilities.size()[1], random)?,
+        };
+        Ok(Self {
             target_classes,
             rho: settings.rho,
-        }
+        })
     }
 
     /// Tests the unit-length `rows` against every class, given the model's `probabilities` for them.
@@ -70,17 +74,14 @@ impl OneVsAll {
 }
 
 impl Claims {
-    /// Whether each row is claimed by the class that `classes` gives for it.
-    pub(crate) fn confirm(&self, classes: &Tensor) -> Tensor {
-        self.claimed
-            .gather(1, &classes.unsqueeze(1), false)
-            .squeeze_dim(1)
-    }
-
     /// The paper's pseudo-labels: the most similar class if it claims the row, else the class count, for unknown.
     pub(crate) fn labels(&self) -> Tensor {
         let nearest = self.similarity.argmax(1, false);
-        nearest.where_scalarother(&self.confirm(&nearest), self.claimed.size()[1])
+        let is_claimed = self
+            .claimed
+            .gather(1, &nearest.unsqueeze(1), false)
+            .squeeze_dim(1);
+        nearest.where_scalarother(&is_claimed, self.claimed.size()[1])
     }
 }
 

@@ -1,13 +1,13 @@
 //! GLC as a second opinion on CDA's labels, in CDA's aligned space.
 
 use rand::SeedableRng;
-use tch::Device;
 
 use super::settings::{AdaptSettings, TrainSettings};
 use super::tensor::{Random, sample};
-use super::{Aligned, adaptation, network, require, source};
+use super::{Aligned, require};
 use crate::error::Result;
 use crate::math::Matrix;
+use crate::torch::Device;
 
 /// GLC's share of the result. Below a half, it cannot overturn a row that CDA is sure of.
 const BLEND: f32 = 0.15;
@@ -27,11 +27,15 @@ pub(crate) fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
         "GLC has fewer than 2 confident rows to learn from".into()
     })?;
     let classes: Vec<_> = (0..width).map(|class| class.to_string()).collect();
-    let head = source::train(
+    let head = super::train(
         &rows,
+        None,
         &labels,
         &classes,
-        &TrainSettings::default(),
+        &TrainSettings {
+            omega: Some(1.0),
+            ..TrainSettings::default()
+        },
         device,
         &|_, _| {},
     )?;
@@ -40,8 +44,11 @@ pub(crate) fn refine(aligned: &Aligned, device: Device) -> Result<Matrix> {
         sample: TRAINING_ROWS,
         ..AdaptSettings::default()
     };
-    let adapted = adaptation::adapt(&head, aligned.rows, &settings, device, &|_, _| {})?;
-    let opinions = network::predict(&adapted, aligned.rows, device)?.probabilities;
+    let some = aligned
+        .rows
+        .select(super::sample(aligned.rows.rows(), &settings));
+    let adapted = super::adapt(&head, &some, None, &settings, device, &|_, _| {})?;
+    let opinions = adapted.predict(aligned.rows, device)?.probabilities;
 
     let mut values = aligned.probabilities.values().to_vec();
     for (row, result) in values

@@ -4,37 +4,54 @@ use tch::{Kind, Tensor};
 
 use super::kmeans;
 use super::tensor::{Random, index, sample};
+use super::tsne::on_a_plane;
+use crate::error::Result;
+use crate::torch::{to_matrix, to_tensor};
 
 /// The paper's candidates, as multiples of the source's class count.
 const MULTIPLES: [f64; 5] = [1.0 / 3.0, 0.5, 1.0, 2.0, 3.0];
 /// The criterion compares pairs of rows, so it sees a sample of this many for each source class.
 const ROWS_PER_CLASS: usize = 100;
+const MOST_ROWS: usize = 5000;
+/// The best of this many k-means is taken, as scikit-learn did for the authors.
+const STARTS: i64 = 10;
 const BLOCK_ROWS: i64 = 256;
 const KMEANS_ROUNDS: usize = 15;
 
-/// The candidate count whose clustering of the unit-length `rows` has the highest mean silhouette.
-pub(crate) fn estimate_classes(rows: &Tensor, source_classes: i64, random: &mut Random) -> i64 {
-    let chosen = sample(
-        rows.size()[0] as usize,
-        ROWS_PER_CLASS * source_classes as usize,
-        random,
-    );
-    let rows = rows.index_select(0, &index(&chosen, rows.device()));
-    let everyone = Tensor::ones([1, chosen.len() as i64], (Kind::Float, rows.device()));
+/// The candidate count whose clustering of the unit-length `rows` has the highest mean silhouette. As in the authors'
+/// code, the rows are first mapped to two dimensions, where clusters stand apart.
+pub(crate) fn estimate_classes(
+    rows: &Tensor,
+    source_classes: i64,
+    random: &mut Random,
+) -> Result<i64> {
+    let most = (ROWS_PER_CLASS * source_classes as usize).min(MOST_ROWS);
+    let chosen = sample(rows.size()[0] as usize, most, random);
+    let count = chosen.len() as i64;
+    let plane = on_a_plane(&to_matrix(
+        &rows.index_select(0, &index(&chosen, rows.device())),
+    ))?;
+    // On a small patch of a sphere, angles are nearly the plane's distances, so clustering by cosine serves.
+    let radius = plane
+        .values()
+        .iter()
+        .fold(1e-9, |most, value| value.abs().max(most));
+    let points = to_tensor(plane.lifted(5.0 * radius).values(), 3, rows.device());
+    let everyone = Tensor::ones([STARTS, count], (Kind::Float, rows.device()));
     let scored = MULTIPLES.map(|multiple| {
         let k = ((multiple * source_classes as f64).round() as i64)
-            .min(chosen.len() as i64)
+            .min(count)
             .max(2);
-        let centres = kmeans::cluster(&rows, &everyone, k, KMEANS_ROUNDS, random).get(0);
-        (
-            k,
-            silhouette(&rows, &rows.matmul(&centres.tr()).argmax(1, false), k),
-        )
+        let centres = kmeans::cluster(&points, &everyone, k, KMEANS_ROUNDS, random);
+        let (closeness, clusters) = centres.matmul(&points.tr()).max_dim(1, false);
+        let best = closeness
+            .sum_dim_intlist(1, false, Kind::Double)
+            .argmax(0, false)
+            .int64_value(&[]);
+        (k, silhouette(&points, &clusters.get(best), k))
     });
-    scored
-        .into_iter()
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map_or(source_classes, |(k, _)| k)
+    let best = scored.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    Ok(best.map_or(source_classes, |(k, _)| k))
 }
 
 /// The mean of Eq. 4 over the unit-length `rows`. A row alone in its cluster, or in the only one, counts as 0.
@@ -92,7 +109,7 @@ mod tests {
         for groups in [3, 6, 12] {
             let centres = normal(groups, 64, cpu, &mut random).repeat([20, 1]);
             let rows = unit(&(centres + normal(20 * groups, 64, cpu, &mut random) * 0.05));
-            assert_eq!(estimate_classes(&rows, 6, &mut random), groups);
+            assert_eq!(estimate_classes(&rows, 6, &mut random).unwrap(), groups);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Small tensor operations that the steps of GLC share.
 
+use rand::Rng;
 use rand::seq::SliceRandom;
-use rand::{Rng, RngCore};
 use rand_distr::StandardNormal;
 use tch::{Device, Kind, Tensor};
 
@@ -47,20 +47,33 @@ pub(crate) fn normal(rows: i64, cols: i64, device: Device, random: &mut Random) 
     to_tensor(&values, cols as usize, device)
 }
 
-/// Zeroes each value with probability `rate`, to the nearest 1/256 below, and scales the rest to keep the mean.
-pub(crate) fn dropout(x: Tensor, rate: f64, random: &mut Random) -> Tensor {
-    let cut = (rate * 256.0).floor();
-    if cut == 0.0 {
-        return x;
+/// A matrix of independent draws from -1 to 1.
+pub(crate) fn uniform(rows: i64, cols: i64, device: Device, random: &mut Random) -> Tensor {
+    let values: Vec<f32> = (0..rows * cols)
+        .map(|_| random.random_range(-1.0..1.0))
+        .collect();
+    to_tensor(&values, cols as usize, device)
+}
+
+/// Zeroes a share of each batch's values, and scales the rest to keep the mean.
+///
+/// Each mask is a random stretch of one long one, as drawing it afresh on the host would take longer than the step.
+pub(crate) struct Dropout(Tensor);
+
+impl Dropout {
+    /// The number of different masks.
+    const MASKS: i64 = 1 << 18;
+
+    /// For batches of at most this many `values`.
+    pub(crate) fn new(rate: f64, values: usize, device: Device, random: &mut Random) -> Self {
+        let draws = uniform(1, values as i64 + Self::MASKS, device, random).view(-1);
+        Self(draws.ge(2.0 * rate - 1.0).to_kind(Kind::Float) / (1.0 - rate))
     }
-    let mut draws = vec![0u8; x.numel()];
-    random.fill_bytes(&mut draws);
-    let kept = Tensor::from_slice(&draws)
-        .to(x.device())
-        .view_as(&x)
-        .to_kind(Kind::Float)
-        .ge_(cut);
-    kept * x * (256.0 / (256.0 - cut))
+
+    pub(crate) fn apply(&self, x: Tensor, random: &mut Random) -> Tensor {
+        let first = random.random_range(0..Self::MASKS);
+        self.0.narrow(0, first, x.numel() as i64).view_as(&x) * x
+    }
 }
 
 /// Row numbers as an index on the device.

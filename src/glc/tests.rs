@@ -98,13 +98,13 @@ mod with_torch {
 
     fn train(settings: &TrainSettings) -> GlcModel {
         let (rows, labels) = site(0..KNOWN, 40, 0.0);
-        glc::train(&rows, &labels, &names(), settings, cpu(), &|_, _| {}).unwrap()
+        glc::train(&rows, None, &labels, &names(), settings, cpu(), &|_, _| {}).unwrap()
     }
 
     static SOURCE: LazyLock<GlcModel> = LazyLock::new(|| train(&TrainSettings::default()));
 
     fn adapt(rows: &Matrix, settings: &AdaptSettings) -> GlcModel {
-        glc::adapt(&SOURCE, rows, settings, cpu(), &|_, _| {}).unwrap()
+        glc::adapt(&SOURCE, rows, None, settings, cpu(), &|_, _| {}).unwrap()
     }
 
     fn accuracy(model: &GlcModel, (rows, truth): &(Matrix, Vec<usize>)) -> f64 {
@@ -185,7 +185,7 @@ mod with_torch {
             },
         ];
         let [full, local, global] =
-            variants.map(|s| glc::adapt(&source, &target.0, &s, cpu(), &|_, _| {}).unwrap());
+            variants.map(|s| glc::adapt(&source, &target.0, None, &s, cpu(), &|_, _| {}).unwrap());
         assert!(accuracy(&full, &target) > accuracy(&source, &target).max(0.9));
         assert!(full != local && full != global && local != global);
     }
@@ -205,6 +205,7 @@ mod with_torch {
         let rows = Matrix::new(100, 3, values.collect());
         let model = glc::train(
             &rows,
+            None,
             &labels,
             &names()[..2],
             &Default::default(),
@@ -215,6 +216,141 @@ mod with_torch {
         let folder = tempfile::tempdir().unwrap();
         model.save(folder.path()).unwrap();
         assert!(accuracy(&GlcModel::load(folder.path()).unwrap(), &(rows, labels)) > 0.95);
+    }
+
+    #[test]
+    fn a_model_accepts_rows_like_its_own_however_alike_all_rows_are_or_however_much_its_classes_overlap()
+     {
+        for (offset, noise) in [(200.0, 0.0), (0.0, 4.0)] {
+            let (rows, labels) = site(0..KNOWN, 120, 0.0);
+            let values = rows.values().iter().zip(normal(5, rows.values().len()));
+            let rows = Matrix::new(
+                rows.rows(),
+                WIDTH,
+                values
+                    .map(|(value, more)| value + noise * more + offset)
+                    .collect(),
+            );
+            let half = rows.rows() / 2;
+            let settings = TrainSettings::default();
+            let model = glc::train(
+                &rows.select(0..half),
+                None,
+                &labels[..half],
+                &names(),
+                &settings,
+                cpu(),
+                &|_, _| {},
+            )
+            .unwrap();
+            let answers = model
+                .predict(&rows.select(half..rows.rows()), cpu())
+                .unwrap()
+                .classes;
+            let accepted = answers.iter().flatten().count();
+            assert!(accepted * 100 >= 95 * half, "{accepted} of {half}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_class_beyond_the_known_ones_is_found_in_two_columns() {
+        let blobs = |centres: &[[f32; 2]]| {
+            let truth: Vec<usize> = (0..centres.len()).collect::<Vec<_>>().repeat(80);
+            let noise = normal(centres.len(), 2 * truth.len());
+            (
+                Matrix::from_fn(truth.len(), 2, |row, axis| {
+                    centres[truth[row]][axis] + 0.3 * noise[2 * row + axis]
+                }),
+                truth,
+            )
+        };
+        let centres = [[0.0, 3.0], [3.0, 0.0], [-3.0, 0.0], [9.0, -1.0]];
+        let (rows, labels) = blobs(&centres[..3]);
+        let model = glc::train(
+            &rows,
+            None,
+            &labels,
+            &names()[..3],
+            &Default::default(),
+            cpu(),
+            &|_, _| {},
+        )
+        .unwrap();
+        let (rows, truth) = blobs(&centres);
+        let adapted =
+            glc::adapt(&model, &rows, None, &Default::default(), cpu(), &|_, _| {}).unwrap();
+        let truth = truth
+            .into_iter()
+            .map(|class| if class == 3 { KNOWN } else { class })
+            .collect();
+        assert!(accuracy(&adapted, &(rows, truth)) > 0.95);
+    }
+
+    #[test]
+    fn an_adaptation_that_does_harm_is_not_kept_and_no_exemplar_is_of_few_rows() {
+        let (rows, _) = site(0..KNOWN, 30, 0.1);
+        let reckless = AdaptSettings {
+            learning_rate: Some(10.0),
+            epochs: Some(20),
+            batch_size: Some(2),
+            ..Default::default()
+        };
+        assert!(adapt(&rows, &reckless) == *SOURCE);
+
+        let (rows, labels) = site(0..KNOWN, 9, 0.0);
+        let model = glc::train(
+            &rows,
+            None,
+            &labels,
+            &names(),
+            &Default::default(),
+            cpu(),
+            &|_, _| {},
+        )
+        .unwrap();
+        assert!(model.exemplars.classes.is_empty());
+        let target = site(0..KNOWN, 30, 0.5);
+        assert!(
+            accuracy(
+                &glc::adapt(
+                    &model,
+                    &target.0,
+                    None,
+                    &Default::default(),
+                    cpu(),
+                    &|_, _| {}
+                )
+                .unwrap(),
+                &target
+            ) > 0.95
+        );
+    }
+
+    #[test]
+    fn fitted_weights_reject_the_rows_that_their_tasks_call_unknown() {
+        let (rows, open) = site(4..12, 30, 1.0);
+        let adaptation = glc::adaptation::Adaptation {
+            source: &SOURCE,
+            rows: &rows,
+            settings: &AdaptSettings::default(),
+            device: tch::Device::Cpu,
+            progress: &|_, _| {},
+        };
+        let guesses = adaptation.anchor().unwrap().guesses;
+        let closed = guesses.iter().map(|&(class, _)| class).collect();
+        for truth in [open, closed] {
+            let task = glc::Transfer {
+                source: SOURCE.clone(),
+                rows: rows.clone(),
+                truth: truth.clone(),
+                before: 0.0,
+            };
+            let weights = glc::fit_weights([Ok(task)].into_iter()).unwrap();
+            let rejected = guesses
+                .iter()
+                .map(|(_, signs)| crate::math::vector::dot(&weights, &signs.values(0.75)) > 0.0);
+            assert!(rejected.eq(truth.iter().map(|&class| class == KNOWN)));
+        }
     }
 
     #[test]
@@ -255,7 +391,7 @@ mod with_torch {
         for (name, tensor) in SafeTensors::deserialize(&before).unwrap().iter() {
             assert_eq!(
                 tensor == after.tensor(name).unwrap(),
-                name.starts_with("classifier."),
+                !name.starts_with("bottleneck.") && !name.starts_with("norm."),
                 "{name}"
             );
         }
@@ -303,15 +439,20 @@ mod with_torch {
         let manifest = fs::read_to_string(&path).unwrap();
         for (from, to, complaint) in [
             ("\"glc\"", "\"cda\"", "colabel train"),
-            ("\"version\": 1", "\"version\": 2", "format 2"),
+            ("\"version\": 2", "\"version\": 3", "format 3"),
             (
                 "\"dimension\": 160",
                 "\"dimension\": 161",
                 "bottleneck.weight",
             ),
-            ("\"class-0\",", "", "classifier.direction"),
+            (
+                "\"class-0\",",
+                "\"class-0\", \"more\",",
+                "classifier.direction",
+            ),
+            ("\"class-0\",", "", "each exemplar"),
             ("class-1", "class-0", "repeated"),
-            ("0.55", "7", "omega"),
+            ("\"omega\": 0", "\"omega\": 7", "omega"),
             ("{", "", "not a model's manifest"),
         ] {
             fs::write(&path, manifest.replace(from, to)).unwrap();
@@ -331,12 +472,12 @@ mod with_torch {
     #[test]
     fn bad_rows_and_labels_are_named() {
         let adapting = |rows| {
-            glc::adapt(&SOURCE, &rows, &Default::default(), cpu(), &|_, _| {})
+            glc::adapt(&SOURCE, &rows, None, &Default::default(), cpu(), &|_, _| {})
                 .unwrap_err()
                 .to_string()
         };
         assert!(adapting(Matrix::new(9, 2, vec![0.0; 18])).contains("takes 160 features"));
-        assert!(adapting(site(0..2, 1, 0.0).0).contains("at least 7 rows"));
+        assert!(adapting(site(0..2, 1, 0.0).0).contains("at least 9 rows"));
         let mut values = vec![0.0; 9 * WIDTH];
         values[WIDTH + 2] = f32::NAN;
         assert!(adapting(Matrix::new(9, WIDTH, values)).contains("NaN in row 1, column 2"));
@@ -345,6 +486,7 @@ mod with_torch {
         let training = |labels: &[usize], classes: &[String]| {
             glc::train(
                 &rows,
+                None,
                 labels,
                 classes,
                 &Default::default(),

@@ -20,6 +20,7 @@ mod refine;
 mod review;
 mod rows;
 mod sample;
+mod source_free;
 mod view;
 
 pub use belief::{Belief, Candidate};

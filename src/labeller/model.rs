@@ -3,21 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::landmarks::Landmarks;
-use super::{Belief, glc_beliefs, landmarks_file};
-use crate::data::{Dataset, Naming, Scale, Schema, Vocabulary};
-use crate::glc::{self, AdaptSettings, GlcModel, TrainSettings};
-use crate::math::rng;
+use super::source_free::predict_with_glc;
+use super::{Belief, landmarks_file};
+use crate::Result;
+use crate::data::Dataset;
+use crate::glc::GlcModel;
 use crate::model_folder::ModelFormat;
 use crate::names::{Label, UNKNOWN};
 use crate::progress::Progress;
 use crate::torch::{Device, DeviceChoice};
-use crate::{Error, Result};
-
-/// Blocks of rows that go to libtorch at a time.
-const GLC_BLOCKS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Landmarks(Box<Landmarks>),
     Glc(Box<GlcModel>, Device),
 }
@@ -46,34 +43,7 @@ pub struct Model {
     pub classes: Vec<String>,
     /// Whether the classes are individuals.
     pub identities: bool,
-    kind: Kind,
-}
-
-/// A GLC model scales its features itself, so only their names and origin are compared.
-fn check_features(model: &GlcModel, dataset: &Dataset) -> Result<()> {
-    let trained: Option<Schema> = model
-        .features
-        .as_ref()
-        .and_then(|text| serde_json::from_str(text).ok());
-    trained.map_or(Ok(()), |trained| trained.check_model_fits(dataset))
-}
-
-fn predict_with_glc(
-    model: &GlcModel,
-    device: Device,
-    dataset: &Dataset,
-    progress: &dyn Progress,
-) -> Result<Vec<Belief>> {
-    check_features(model, dataset)?;
-    let mut beliefs = Vec::with_capacity(dataset.rows());
-    for blocks in dataset.features.blocks().chunks(GLC_BLOCKS) {
-        let rows = dataset
-            .features
-            .select(blocks[0].start..blocks[blocks.len() - 1].end);
-        beliefs.extend(glc_beliefs(&model.predict(&rows, device)?));
-        progress.advance(beliefs.len(), dataset.rows());
-    }
-    Ok(beliefs)
+    pub(super) kind: Kind,
 }
 
 impl Model {
@@ -85,7 +55,7 @@ impl Model {
         }
     }
 
-    fn of_glc(model: GlcModel, device: Device) -> Self {
+    pub(super) fn of_glc(model: GlcModel, device: Device) -> Self {
         Self {
             classes: model.classes().to_vec(),
             identities: false,
@@ -118,7 +88,7 @@ impl Model {
         Ok(Self::of_glc(GlcModel::load(&folder)?, device.open()?))
     }
 
-    /// Writes the model's two files into `folder`.
+    /// Writes the model's files into `folder`.
     pub fn save(&self, folder: &Path) -> Result<()> {
         match &self.kind {
             Kind::Landmarks(landmarks) => landmarks.save(&self.classes, folder),
@@ -136,12 +106,10 @@ impl Model {
 
     /// The same model, for rows that are all of its classes: it never answers "unknown".
     pub fn without_unknown(mut self) -> Result<Self> {
-        let Kind::Landmarks(landmarks) = &mut self.kind else {
-            return Err(Error::Input(
-                "`no_unknown` needs the model of a result, and this is a GLC model".into(),
-            ));
-        };
-        landmarks.forget_unknown()?;
+        match &mut self.kind {
+            Kind::Landmarks(landmarks) => landmarks.forget_unknown()?,
+            Kind::Glc(model, _) => model.forget_unknown(),
+        }
         Ok(self)
     }
 
@@ -164,59 +132,5 @@ impl Model {
             Kind::Landmarks(_) => None,
             Kind::Glc(_, device) => Some(device),
         }
-    }
-
-    /// Trains a GLC source model on the labelled rows of `dataset`.
-    pub fn train(
-        dataset: &Dataset,
-        settings: &TrainSettings,
-        device: Device,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let vocabulary = Vocabulary::new(dataset, &Naming::default())?;
-        let classes: Vec<String> = vocabulary
-            .classes
-            .iter()
-            .map(|class| class.name.clone())
-            .collect();
-        let (rows, labels): (Vec<usize>, Vec<usize>) = (vocabulary.labels.iter().enumerate())
-            .filter_map(|(row, label)| Some((row, (*label)?.column(classes.len()))))
-            .unzip();
-        progress.phase(&format!("Training on {device}"));
-        let rows = dataset.features.select(rows);
-        let mut model = glc::train(
-            &rows,
-            &labels,
-            &classes,
-            settings,
-            device,
-            &|done, total| progress.advance(done, total),
-        )?;
-        model.features = Some(serde_json::json!(Schema::of(dataset, Scale::Auto)).to_string());
-        Ok(Self::of_glc(model, device))
-    }
-
-    /// Adapts a GLC source model to the rows of `dataset`, without their labels.
-    pub fn adapt(
-        &self,
-        dataset: &Dataset,
-        settings: &AdaptSettings,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let Kind::Glc(source, device) = &self.kind else {
-            let cause = "only a model from `colabel train` can be adapted; refine a session's result with `adapt`";
-            return Err(Error::Input(cause.into()));
-        };
-        check_features(source, dataset)?;
-        progress.phase(&format!("Adapting on {device}"));
-        let count = dataset.rows().min(settings.sample);
-        let mut sample =
-            rand::seq::index::sample(&mut rng(settings.seed), dataset.rows(), count).into_vec();
-        sample.sort_unstable();
-        let rows = dataset.features.select(sample);
-        let adapted = glc::adapt(source, &rows, settings, *device, &|done, total| {
-            progress.advance(done, total)
-        })?;
-        Ok(Self::of_glc(adapted, *device))
     }
 }

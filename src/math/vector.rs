@@ -132,25 +132,6 @@ pub(crate) fn largest(values: &[f32], k: usize) -> Vec<usize> {
     order
 }
 
-/// `exp(x)` for `x <= 0` as `(1 + x/256)^256`, which is within 0.002 of it and, unlike `exp`, is vectorised.
-fn decay(x: f32) -> f32 {
-    let mut power = 1.0 + (if x > -20.0 { x } else { -20.0 }) / 256.0;
-    for _ in 0..8 {
-        power *= power;
-    }
-    power
-}
-
-/// Replaces `scores` by `softmax(scores / temperature)`, nearly.
-pub(crate) fn softmax(scores: &mut [f32], temperature: f32) {
-    let top = max(scores);
-    let sharpness = 1.0 / temperature;
-    scores
-        .iter_mut()
-        .for_each(|score| *score = decay((*score - top) * sharpness));
-    to_shares(scores);
-}
-
 /// Shannon entropy in nats.
 pub(crate) fn entropy(shares: &[f32]) -> f32 {
     -shares
@@ -173,18 +154,4 @@ pub(crate) fn quantile(values: impl IntoIterator<Item = f32>, q: f32) -> Option<
 /// The middle value, if there are any.
 pub(crate) fn median(values: impl IntoIterator<Item = f32>) -> Option<f32> {
     quantile(values, 0.5)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn decay_is_close_to_exp() {
-        assert!(
-            (0..3000)
-                .map(|step| -0.01 * step as f32)
-                .all(|x| (decay(x) - x.exp()).abs() < 0.002)
-        );
-    }
 }

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::{Finished, Reader, Settings};
 use crate::Result;
-use crate::data::{Dataset, Naming, Scale};
+use crate::data::{Dataset, Naming, Scale, holds_pictures};
+use crate::embed::EmbedSettings;
 use crate::output::{self, OutputOptions, Summary, check_folder, write_files};
 use crate::progress::Progress;
 use crate::store::{Card, Output};
@@ -54,6 +55,23 @@ impl Input {
             labels: Vec::new(),
             reader: Box::default(),
         }
+    }
+
+    /// What embeds the data, if that is a folder of pictures.
+    pub(crate) fn embedding(&self) -> Option<&EmbedSettings> {
+        match self {
+            Self::Files { data, reader, .. } if holds_pictures(data) => Some(&reader.embed),
+            _ => None,
+        }
+    }
+
+    /// The same data, with any pictures embedded by `embedding` if there is one.
+    pub(crate) fn embedded_by(&self, embedding: Option<EmbedSettings>) -> Self {
+        let mut input = self.clone();
+        if let (Self::Files { reader, .. }, Some(embedding)) = (&mut input, embedding) {
+            reader.embed = embedding;
+        }
+        input
     }
 
     pub(crate) fn load(&self, progress: &dyn Progress) -> Result<Arc<Dataset>> {

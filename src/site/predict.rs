@@ -43,7 +43,9 @@ pub fn predict_into(
     progress: &dyn Progress,
 ) -> Result<Tally> {
     check(out, &[], model)?;
-    let mut model = Model::load_on(model, device)?;
+    let folder = model;
+    let mut model = Model::load_on(folder, device)?;
+    let input = &input.embedded_by(model.embedding(folder));
     if no_unknown {
         model = model.without_unknown()?;
     }
@@ -82,14 +84,25 @@ pub fn adapt_into(
     device.open()?;
     check(
         out,
-        &["model/manifest.json", "model/model.safetensors"],
+        &[
+            "model/manifest.json",
+            "model/model.safetensors",
+            "model/backbone/model.safetensors",
+        ],
         model,
     )?;
     let source = Model::load_on(model, device)?;
-    let dataset = input.load(progress)?;
-    let adapted = source.adapt(&dataset, settings, progress)?;
+    let input = input.embedded_by(source.embedding(model));
+    let mut dataset = input.load(progress)?;
+    let adapted = source.adapt(&dataset, input.embedding(), settings, progress)?;
     let output = Output::begin(&out.folder)?;
-    output.within("model", |folder| adapted.save(folder))?;
+    let embedding = output.within("model", |folder| {
+        adapted.save(folder).map(|()| adapted.embedding(folder))
+    })?;
+    if !adapted.takes(&dataset) {
+        // Its backbone has learnt, so every picture now has other features.
+        dataset = input.embedded_by(embedding).load(progress)?;
+    }
     let mut writer = PredictionWriter::begin(&adapted, &output, &out.options)?;
     writer.add(&dataset, progress)?;
     let tally = writer.finish()?;

@@ -17,7 +17,11 @@ use crate::{Error, Result};
 /// Lists the files that colabel wrote, each with its hash.
 const MANIFEST: &str = ".colabel";
 /// Files that a command writes only on request, and that must not outlive the labels that they went with.
-pub(crate) const OPTIONAL_FILES: [&str; 2] = ["labels.parquet", "candidates.csv"];
+pub(crate) const OPTIONAL_FILES: [&str; 3] = [
+    "labels.parquet",
+    "candidates.csv",
+    "backbone/model.safetensors",
+];
 const STAGE: &str = ".colabel-partial-";
 
 /// The stages in use, for an interrupt to remove. Whoever adds a file to one holds the read lock.

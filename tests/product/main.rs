@@ -5,6 +5,8 @@ mod support;
 mod crashes;
 mod daemon;
 mod evaluate;
+#[cfg(feature = "torch")]
+mod fine_tuning;
 mod formats;
 mod input;
 mod layers;
