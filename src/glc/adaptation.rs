@@ -10,6 +10,7 @@ use super::feed::Feed;
 use super::model::GlcModel;
 use super::network::{Network, predict};
 use super::one_vs_all::OneVsAll;
+use super::preparation::Centring;
 use super::settings::{AdaptSettings, Recipe, Scope};
 use super::tensor::{Random, batches, cross_entropy, index, targets, unit};
 use crate::embed::{Tuner, Tuning};
@@ -149,7 +150,18 @@ impl Adaptation<'_> {
             .preparation
             .of_some(self.rows, 0..self.rows.rows());
         let classify = |rows: &Matrix| to_matrix(&network.probabilities(rows));
-        Anchor::new(&prepared, self.source, &classify, self.settings)
+        if self.source.preparation.centring.is_some() {
+            return Anchor::new(&prepared, self.source, &classify, self.settings);
+        }
+        // The anchor's measures need an origin and a unit. This model does not know its source's, so the target's serve.
+        let centring = Centring::fit(&prepared);
+        let classify = |rows: &Matrix| classify(&centring.undo(rows));
+        Anchor::new(
+            &centring.apply(prepared),
+            self.source,
+            &classify,
+            self.settings,
+        )
     }
 
     fn anchored(

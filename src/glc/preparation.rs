@@ -21,6 +21,28 @@ pub(super) struct Centring {
     pub gain: f32,
 }
 
+impl Centring {
+    pub(super) fn fit(rows: &Matrix) -> Self {
+        let centre = rows.mean();
+        let spread = vector::mean(
+            rows.iter()
+                .map(|row| vector::squared_distance(row, &centre)),
+        );
+        let gain = (rows.cols() as f32 / spread.max(1e-12)).sqrt();
+        Self { centre, gain }
+    }
+
+    pub(super) fn apply(&self, rows: Matrix) -> Matrix {
+        rows.less(&self.centre).scaled(self.gain)
+    }
+
+    pub(super) fn undo(&self, rows: &Matrix) -> Matrix {
+        Matrix::from_fn(rows.rows(), rows.cols(), |row, column| {
+            rows[(row, column)] / self.gain + self.centre[column]
+        })
+    }
+}
+
 /// The default does nothing, as in the paper.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Preparation {
@@ -34,17 +56,9 @@ impl Preparation {
     pub(super) fn fit(rows: &Matrix) -> Self {
         let sample = rows.select((0..rows.rows()).step_by(rows.rows().div_ceil(SAMPLE)));
         let transform = Transform::fit(&sample, Scale::Auto);
-        let scaled = transform.scaled(sample);
-        let centre = scaled.mean();
-        let spread = vector::mean(
-            scaled
-                .iter()
-                .map(|row| vector::squared_distance(row, &centre)),
-        );
-        let gain = (rows.cols() as f32 / spread.max(1e-12)).sqrt();
         Self {
+            centring: Some(Centring::fit(&transform.scaled(sample))),
             transform: Some(transform),
-            centring: Some(Centring { centre, gain }),
         }
     }
 
@@ -62,7 +76,7 @@ impl Preparation {
             return rows;
         };
         let mut rows = transform.scaled(rows);
-        let Some(Centring { centre, gain }) = &self.centring else {
+        let Some(centring) = &self.centring else {
             let gain = self.plain_gain(rows.cols());
             return rows.scaled(gain);
         };
@@ -71,7 +85,7 @@ impl Preparation {
                 .iter_mut()
                 .for_each(|value| *value = value.clamp(-FARTHEST, FARTHEST));
         }
-        rows.less(centre).scaled(*gain)
+        centring.apply(rows)
     }
 
     /// The same for `some` of the `rows`, on every core.

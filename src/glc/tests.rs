@@ -191,6 +191,39 @@ mod with_torch {
     }
 
     #[test]
+    fn a_source_model_of_the_papers_recipe_adapts_steadily_in_any_units() {
+        let settings = TrainSettings {
+            recipe: Recipe::Paper,
+            ..Default::default()
+        };
+        for unit in [0.1, 1000.0] {
+            let (rows, labels) = site(0..KNOWN, 40, 0.0);
+            let source = glc::train(
+                &rows.scaled(unit),
+                None,
+                &labels,
+                &names(),
+                &settings,
+                cpu(),
+                &|_, _| {},
+            )
+            .unwrap();
+            let (rows, truth) = site(0..12, 30, 0.5);
+            let target = (rows.scaled(unit), truth);
+            let adapted = glc::adapt(
+                &source,
+                &target.0,
+                None,
+                &Default::default(),
+                cpu(),
+                &|_, _| {},
+            )
+            .unwrap();
+            assert!(accuracy(&adapted, &target) > 0.95, "{unit}");
+        }
+    }
+
+    #[test]
     fn a_narrow_table_may_mix_units() {
         // The class shows only in the smallest column, beside a huge one of noise and a constant one.
         let labels = [0, 1].repeat(50);
