@@ -66,7 +66,7 @@ for backbone in ${pictures:+dinov2-small resnet50}; do
         timed "$device" "embed ($backbone)" embed "$pictures" "${network[@]}" --out "$device-$backbone.npy"
         timed "$device" "fine-tune ($backbone)" train "$pictures" "${network[@]}" --labels-from-folders \
             --tune-blocks "$blocks" --out "$device-tuned"
-        "$colabel" predict "$pictures" --model "$device-tuned" --out "$device-pictures" >/dev/null
+        "$colabel" predict "$pictures" "${network[@]}" --model "$device-tuned" --out "$device-pictures" >/dev/null
     done
     agree "fine-tuning ($backbone), CUDA = CPU" {cuda,cpu}-pictures/labels.csv 95
     python3 - {cuda,cpu}-"$backbone.npy" <<'PYTHON'

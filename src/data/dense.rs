@@ -23,13 +23,13 @@ pub(super) enum NumberKind {
 }
 
 /// Stored numbers, of which every `step`th is wanted.
-struct Run<'a> {
+struct Strided<'a> {
     bytes: &'a [u8],
     step: usize,
     big_endian: bool,
 }
 
-impl Run<'_> {
+impl Strided<'_> {
     fn decode<const N: usize, T>(
         &self,
         target: &mut [T],
@@ -65,7 +65,7 @@ impl Element {
         cast: impl Fn(f64) -> T,
     ) {
         use NumberKind::{BFloat, Float, Signed, Unsigned};
-        let run = Run {
+        let run = Strided {
             bytes,
             step,
             big_endian: self.big_endian,

@@ -105,7 +105,7 @@ impl Landscape {
 }
 
 /// One form of a class: a bent sheet of few dimensions.
-struct Form {
+struct BentSheet {
     centre: Vec<f32>,
     along: Matrix,
     bend: Matrix,
@@ -141,7 +141,7 @@ enum Instrument {
 /// Classes, and two sites that see them.
 pub(super) struct World {
     causes: usize,
-    classes: Vec<Vec<Form>>,
+    classes: Vec<Vec<BentSheet>>,
     /// Variation that all classes share.
     nuisance: Matrix,
     /// Long directions along which every class spreads evenly, as with size, pose or time.
@@ -221,7 +221,7 @@ impl Instrument {
 }
 
 /// The forms of each class, which together lie about `spread` from its centre.
-fn forms(rng: &mut Rng, landscape: &Landscape, spread: f32, is_plain: bool) -> Vec<Vec<Form>> {
+fn forms(rng: &mut Rng, landscape: &Landscape, spread: f32, is_plain: bool) -> Vec<Vec<BentSheet>> {
     let most_forms = if is_plain || rng.random_bool(0.3) {
         1.0
     } else {
@@ -245,7 +245,7 @@ fn forms(rng: &mut Rng, landscape: &Landscape, spread: f32, is_plain: bool) -> V
             vector::add_scaled(&mut place, 1.0, centre);
             let dimensions = (dimensions * between(rng, 0.7, 1.5)).max(1.0) as usize;
             let length = spread * sheet.sqrt();
-            Form {
+            BentSheet {
                 centre: place,
                 along: axes(dimensions, length, 0.5, |length| {
                     landscape.departure(rng, Some(class), length)
@@ -266,7 +266,7 @@ impl Viewpoint {
     fn new(
         rng: &mut Rng,
         landscape: &Landscape,
-        classes: &[Vec<Form>],
+        classes: &[Vec<BentSheet>],
         shift: f32,
         groups: usize,
         style: f32,
@@ -274,7 +274,7 @@ impl Viewpoint {
         let causes = landscape.causes();
         let [offset, twist, own] = [2.0, 0.9, 0.8].map(|most| shift * most * rng.random::<f32>());
         let rarity = between(rng, 1.0, 1.0 + 30.0 * shift);
-        let class = |(class, forms): (usize, &Vec<Form>)| {
+        let class = |(class, forms): (usize, &Vec<BentSheet>)| {
             let length = own * between(rng, 0.4, 1.8);
             let moved = landscape.departure(rng, Some(class), length);
             let form = |_| {

@@ -76,7 +76,7 @@ impl Route {
 }
 
 /// Where the next connection comes from.
-enum Source {
+enum Contact {
     Callers(mpsc::Receiver<Result<Connection>>),
     Address(String),
 }
@@ -97,7 +97,7 @@ impl Site {
         let runtime = net::runtime()?;
         let (source, cause) = match route {
             Opened::Address(address) => (
-                Source::Address(address.clone()),
+                Contact::Address(address.clone()),
                 format!("no answer from {address}"),
             ),
             Opened::Socket(socket) => {
@@ -114,7 +114,7 @@ impl Site {
                 let cause = format!(
                     "it never connected to {address}; check the address, and that UDP is not blocked"
                 );
-                (Source::Callers(queue), cause)
+                (Contact::Callers(queue), cause)
             }
         };
         let attempts = Attempts {
@@ -187,7 +187,7 @@ struct Attempts<'a> {
     runtime: &'a Handle,
     transport: Transport,
     timeout: Duration,
-    source: Source,
+    source: Contact,
     /// Why the last attempt failed.
     cause: String,
     has_connected: bool,
@@ -253,14 +253,14 @@ impl Attempts<'_> {
 
     /// One attempt to meet. A stranger's knock is reported, and ends nothing.
     fn connect(&mut self, deadline: Instant) -> Result<Option<Connection>> {
-        let is_listener = matches!(self.source, Source::Callers(_));
+        let is_listener = matches!(self.source, Contact::Callers(_));
         let attempt = async {
             match &mut self.source {
-                Source::Callers(queue) => queue
+                Contact::Callers(queue) => queue
                     .recv()
                     .await
                     .unwrap_or_else(|| Err(Error::Compute("the listener has stopped".into()))),
-                Source::Address(address) => {
+                Contact::Address(address) => {
                     self.transport
                         .dial(address, self.peer.key, Purpose::Sessions)
                         .await

@@ -21,7 +21,7 @@ pub(super) struct Sighting {
 }
 
 #[derive(Default)]
-pub(super) struct Candidate {
+pub(super) struct CandidateColumn {
     /// Its place in the header.
     pub column: usize,
     /// Its cells as text, from the first batch that showed that they may be needed.
@@ -38,7 +38,7 @@ pub(super) struct Candidate {
 const NOT_A_NUMBER: &str = "is not a number, as most of its column is; correct it or leave the cell empty, or leave the column \
     out with `ignore`, or name it with `id_column`, `label_column` or `group_column`";
 
-impl Candidate {
+impl CandidateColumn {
     pub(super) fn new(column: usize, name: &str) -> Self {
         Self {
             column,

@@ -1,13 +1,13 @@
 //! Whether a table's numbers agree on what marks decimals.
 
-use super::candidate::{Candidate, Example, Sighting};
+use super::candidate::{CandidateColumn, Example, Sighting};
 use super::table::Table;
 use crate::data::files::fault::Reading;
 use crate::data::files::options::Decimal;
 use crate::text::quoted;
 
 /// What points, and what commas, have looked like in all of `candidates`.
-fn sightings<'a>(candidates: impl Iterator<Item = &'a Candidate>) -> [Sighting; 2] {
+fn sightings<'a>(candidates: impl Iterator<Item = &'a CandidateColumn>) -> [Sighting; 2] {
     let mut all = [Sighting::default(), Sighting::default()];
     for candidate in candidates {
         for (all, own) in all.iter_mut().zip([&candidate.point, &candidate.comma]) {

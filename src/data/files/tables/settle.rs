@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::annotations::Annotations;
-use super::candidate::{Candidate, Example};
+use super::candidate::{CandidateColumn, Example};
 use super::identifiers::Suspicion;
 use super::numbers::value_of;
 use super::roles::Role;
@@ -296,7 +296,7 @@ impl Table {
         for &feature in features {
             self.candidates[feature].texts = None;
         }
-        for Candidate { column, texts, .. } in self.candidates.drain(..) {
+        for CandidateColumn { column, texts, .. } in self.candidates.drain(..) {
             self.texts.extend(texts.map(|texts| TextColumn {
                 column,
                 role: Role::Detail,

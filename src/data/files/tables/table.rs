@@ -1,6 +1,6 @@
 //! A table while it is being read.
 
-use super::candidate::Candidate;
+use super::candidate::CandidateColumn;
 use super::roles::{Header, Holds, Request, Role, Wanted};
 use crate::data::buffer::Buffer;
 use crate::data::details::Texts;
@@ -85,7 +85,7 @@ pub(in crate::data::files) struct Table {
     pub(super) doubt_points: bool,
     pub(super) places: Places,
     pub(super) texts: Vec<TextColumn>,
-    pub(super) candidates: Vec<Candidate>,
+    pub(super) candidates: Vec<CandidateColumn>,
     /// Row after row: each candidate's value, with NaN where it has none, or else the list column's values.
     pub(super) values: Buffer,
     /// The values in a row. That of a list column is 0 until its first row.
@@ -147,7 +147,7 @@ impl Table {
         let kept = said.into_iter().flatten().chain(header.all(Role::Detail));
         let candidates = header.all(Role::Feature).into_iter();
         let candidates: Vec<_> = candidates
-            .map(|column| Candidate::new(column, &header.names[column]))
+            .map(|column| CandidateColumn::new(column, &header.names[column]))
             .collect();
         limits::at_most(candidates.len(), limits::DIMENSION, "features").map_err(|error| {
             format!("{error}; if each column is a sample or a cell, transpose the table")
