@@ -95,7 +95,7 @@ mod linked {
     use std::panic::{AssertUnwindSafe, catch_unwind};
     use std::sync::LazyLock;
 
-    use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+    use libloading::{Library, library_filename};
     use tch::{Kind, Tensor};
 
     use super::Device;
@@ -136,10 +136,22 @@ mod linked {
     /// The linker drops libtorch's CUDA half, as no symbol of it is named. It has to be loaded before anything
     /// asks libtorch about CUDA, because libtorch keeps its first answer for the life of the process.
     static CUDA_LIBRARY: LazyLock<std::result::Result<Library, libloading::Error>> =
+        LazyLock::new(load_cuda);
+
+    fn load_cuda() -> std::result::Result<Library, libloading::Error> {
+        let name = library_filename("torch_cuda");
         // SAFETY: the library's initialisers only register kernels with libtorch, and it is never unloaded.
-        LazyLock::new(|| unsafe {
-                Library::open(Some("libtorch_cuda.so"), RTLD_LAZY | RTLD_GLOBAL)
-            });
+        unsafe {
+            // Its symbols are shared, as they would be if it had been linked.
+            #[cfg(unix)]
+            {
+                use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+                Library::open(Some(name), RTLD_LAZY | RTLD_GLOBAL).map(Into::into)
+            }
+            #[cfg(not(unix))]
+            Library::new(name)
+        }
+    }
 
     /// Says why CUDA cannot be used, if it cannot.
     pub(super) fn find_cuda() -> std::result::Result<(), String> {

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
-use tokio::signal::unix::{SignalKind, signal};
 
+use super::signals;
 use super::wording::with_flags;
 use crate::error::At;
 use crate::progress::{Progress, Wording};
@@ -59,33 +59,16 @@ impl Console {
 
     /// On Ctrl-C or SIGTERM, removes unfinished output and exits as shells expect.
     pub(crate) fn stop_cleanly_on_interrupt(&self) -> Result<()> {
-        let listen = || -> io::Result<_> {
-            let runtime = tokio::runtime::Builder::new_current_thread()
-                .enable_io()
-                .build()?;
-            let _context = runtime.handle().enter();
-            Ok((
-                signal(SignalKind::interrupt())?,
-                signal(SignalKind::terminate())?,
-                runtime,
-            ))
-        };
-        let (mut interrupt, mut terminate, runtime) = listen()
-            .map_err(|error| Error::Compute(format!("signals cannot be handled: {error}")))?;
         let bar = self.bar.clone();
-        std::thread::spawn(move || {
-            let status = runtime.block_on(async {
-                tokio::select! { _ = interrupt.recv() => 130, _ = terminate.recv() => 143 }
-            });
+        signals::watch(&signals::STOPS, move |signal| {
             let _nothing_may_finish = Output::discard_all();
             bar.finish_and_clear();
             tell(
                 "Interrupted. No partial output is left; the same command starts again or resumes.",
             );
             // Running exit handlers beside threads that still compute could crash them.
-            signal_hook::low_level::exit(status);
-        });
-        Ok(())
+            signal_hook::low_level::exit(128 + signal);
+        })
     }
 
     /// Lets `write` fill standard output. A reader that has gone, such as `head`, is no error.

@@ -13,6 +13,7 @@ mod ledger;
 mod models;
 mod run;
 mod serve;
+mod signals;
 mod simulate;
 mod wording;
 

@@ -4,16 +4,16 @@ use std::io::stderr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tracing_subscriber::EnvFilter;
 
+use super::signals;
 use super::wording::with_flags;
+use crate::Result;
 use crate::daemon::{self, Order};
 use crate::net::runtime;
 use crate::site::Site;
 use crate::store::Output;
-use crate::{Error, Result};
 
 /// How long a session that is writing its result gets to finish when the daemon stops.
 const LAST_WORK: Duration = Duration::from_secs(5);
@@ -25,22 +25,16 @@ pub(super) struct Serve {
     config: PathBuf,
 }
 
-/// The orders that signals give. Call it on the runtime.
+/// The orders that signals give.
 fn orders() -> Result<mpsc::Receiver<Order>> {
     let (sender, orders) = mpsc::channel(4);
-    let meanings = [
-        (SignalKind::terminate(), Order::Stop),
-        (SignalKind::interrupt(), Order::Stop),
-        (SignalKind::hangup(), Order::Reload),
-    ];
-    for (kind, order) in meanings {
-        let mut signals = signal(kind)
-            .map_err(|error| Error::Compute(format!("signals cannot be handled: {error}")))?;
+    let giving = |order| {
         let sender = sender.clone();
-        tokio::spawn(async move {
-            while signals.recv().await.is_some() && sender.send(order).await.is_ok() {}
-        });
-    }
+        move |_| sender.blocking_send(order).unwrap_or_default()
+    };
+    signals::watch(&signals::STOPS, giving(Order::Stop))?;
+    #[cfg(unix)]
+    signals::watch(&[signal_hook::consts::SIGHUP], giving(Order::Reload))?;
     Ok(orders)
 }
 

@@ -1,166 +1,86 @@
-//! `colabel status`, over a local socket that only the home's owner can reach.
+//! The local socket on which a daemon tells its status. It lies in the home, so only the home's owner can reach it.
 
-use std::fmt;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::fs;
+use std::io::{self, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use tokio::io::AsyncWriteExt;
-use tokio::net::UnixListener;
+use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::schedule::Record;
-use super::state::{Service, State};
+use super::state::{Service, TICK};
+use super::status::Status;
 use crate::error::At;
 use crate::site::Site;
-use crate::store::Home;
-use crate::text::counted;
+use crate::store::{link_folder, make_private};
 use crate::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+const NAME: &str = "socket";
+const BACKLOG: i32 = 16;
 
-/// One data set with one peer.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct DatasetStatus {
-    name: String,
-    due: bool,
-    #[serde(flatten)]
-    record: Record,
-}
-
-/// One trusted peer.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct PeerStatus {
-    name: String,
-    /// Its address, while it is connected.
-    connected: Option<String>,
-    dial_error: Option<String>,
-    datasets: Vec<DatasetStatus>,
-}
-
-/// What a running daemon is doing.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Status {
-    process: u32,
-    listening: Option<String>,
-    callers_turned_away: usize,
-    peers: Vec<PeerStatus>,
-}
-
-impl Status {
-    fn of(
-        State {
-            config,
-            peers,
-            schedule,
-            links,
-            dial_errors,
-            listening,
-            refused,
-            ..
-        }: &mut State,
-    ) -> Self {
-        let peers = peers.all().iter().map(|peer| {
-            let dataset = |(name, _): (&String, _)| DatasetStatus {
-                name: name.clone(),
-                due: schedule.is_due(name, &peer.name, Instant::now()),
-                record: schedule.record(name, &peer.name),
-            };
-            PeerStatus {
-                name: peer.name.clone(),
-                connected: links
-                    .get(&peer.key)
-                    .filter(|link| !link.is_closed())
-                    .map(|link| link.address().to_string()),
-                dial_error: dial_errors.get(&peer.name).cloned(),
-                datasets: config.allowed(&peer.name).map(dataset).collect(),
-            }
-        });
-        Self {
-            process: std::process::id(),
-            listening: listening.map(|address| address.to_string()),
-            callers_turned_away: *refused,
-            peers: peers.collect(),
-        }
+/// A new socket, bound or connected by `attach` to the one in `folder`.
+fn socket_in(
+    folder: &Path,
+    attach: fn(&Socket, &SockAddr) -> io::Result<()>,
+) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    if let Ok(address) = SockAddr::unix(folder.join(NAME)) {
+        attach(&socket, &address)?;
+        return Ok(socket);
     }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let listening = self
-            .listening
-            .as_ref()
-            .map_or("not listening".into(), |address| {
-                format!("listening on {address}")
-            });
-        writeln!(
-            out,
-            "Running as process {}, {listening}; {} turned away",
-            self.process,
-            counted(self.callers_turned_away, "caller")
-        )?;
-        for peer in &self.peers {
-            match (&peer.connected, &peer.dial_error) {
-                (Some(address), _) => writeln!(out, "{}: connected at {address}", peer.name)?,
-                (None, Some(cause)) => writeln!(out, "{}: not connected: {cause}", peer.name)?,
-                (None, None) => writeln!(out, "{}: not connected", peer.name)?,
-            }
-            for DatasetStatus { name, due, record } in &peer.datasets {
-                let last = record
-                    .last_finished
-                    .as_ref()
-                    .map(|time| format!(", the last at {time}"))
-                    .unwrap_or_default();
-                writeln!(
-                    out,
-                    "  {name}: {}{last}{}",
-                    counted(record.sessions, "session"),
-                    if *due { "; one is due" } else { "" }
-                )?;
-                record
-                    .last_error
-                    .iter()
-                    .try_for_each(|cause| writeln!(out, "    the last attempt failed: {cause}"))?;
-            }
-        }
-        Ok(())
-    }
+    // An address holds about a hundred bytes, so a longer path is reached through a short link.
+    let scratch = tempfile::tempdir()?;
+    let link = scratch.path().join("d");
+    link_folder(std::path::absolute(folder)?, &link)?;
+    attach(&socket, &SockAddr::unix(link.join(NAME))?)?;
+    Ok(socket)
 }
 
 /// The daemon's end. It only tells, and reads nothing.
-pub(super) struct Socket {
+pub(super) struct Control {
     path: PathBuf,
-    listener: UnixListener,
 }
 
-impl Socket {
-    /// The caller has claimed the home, so a socket that is there already is a dead daemon's.
-    pub(crate) fn open(home: &Home) -> Result<Self> {
-        let path = home.control_socket();
-        let folder = path.with_file_name("");
+impl Control {
+    /// The `service` has claimed the home, so a socket that is there already is a dead daemon's.
+    pub(super) fn open(service: &Arc<Service>) -> Result<Self> {
+        let folder = service.site.home.daemon_folder();
         fs::create_dir_all(&folder)
-            .and_then(|()| fs::set_permissions(&folder, Permissions::from_mode(0o700)))
+            .and_then(|()| make_private(&folder))
             .at(&folder)?;
+        let path = folder.join(NAME);
         fs::remove_file(&path).ok();
-        let listener = UnixListener::bind(&path).at(&path)?;
-        fs::set_permissions(&path, Permissions::from_mode(0o600)).at(&path)?;
-        Ok(Self { path, listener })
+        let listener = socket_in(&folder, Socket::bind).at(&path)?;
+        make_private(&path)
+            .and_then(|()| listener.listen(BACKLOG))
+            .at(&path)?;
+        let service = Arc::downgrade(service);
+        std::thread::spawn(move || answer(&listener, &service));
+        Ok(Self { path })
     }
+}
 
-    /// Answers one caller. Safe to cancel.
-    pub(crate) async fn answer(&self, service: &Service) {
-        let Ok((mut stream, _)) = self.listener.accept().await else {
-            return tokio::time::sleep(PATIENCE).await;
+fn answer(listener: &Socket, service: &Weak<Service>) {
+    loop {
+        let caller = listener.accept();
+        let Some(service) = service.upgrade() else {
+            return;
+        };
+        let Ok((mut caller, _)) = caller else {
+            std::thread::sleep(TICK);
+            continue;
         };
         let text = serde_json::json!(Status::of(&mut service.state())).to_string();
-        tokio::spawn(async move {
-            tokio::time::timeout(PATIENCE, stream.write_all(text.as_bytes())).await
-        });
+        // A caller that has gone, or does not read, loses only its own answer.
+        caller
+            .set_write_timeout(Some(PATIENCE))
+            .and_then(|()| caller.write_all(text.as_bytes()))
+            .ok();
     }
 }
 
-impl Drop for Socket {
+impl Drop for Control {
     fn drop(&mut self) {
         fs::remove_file(&self.path).ok();
     }
@@ -168,16 +88,14 @@ impl Drop for Socket {
 
 /// Asks the daemon that runs from the site's home.
 pub(crate) fn status(site: &Site) -> Result<Status> {
-    let home = &site.home;
-    let path = home.control_socket();
+    let folder = site.home.daemon_folder();
     let not_running = |cause| {
         Error::in_file(
-            home.path(),
+            site.path(),
             format!("no daemon answers for this home ({cause}); start one with `colabel serve`"),
         )
     };
-    let stream = std::os::unix::net::UnixStream::connect(&path).map_err(not_running)?;
-    stream.set_read_timeout(Some(PATIENCE)).at(&path)?;
-    serde_json::from_reader(std::io::BufReader::new(stream))
-        .map_err(|error| Error::in_file(&path, error))
+    let socket = socket_in(&folder, Socket::connect).map_err(not_running)?;
+    socket.set_read_timeout(Some(PATIENCE)).at(&folder)?;
+    serde_json::from_reader(BufReader::new(socket)).map_err(|error| Error::in_file(&folder, error))
 }

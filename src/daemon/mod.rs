@@ -7,6 +7,7 @@ mod relabel;
 mod schedule;
 mod service;
 mod state;
+mod status;
 #[cfg(test)]
 mod tests;
 mod turn;

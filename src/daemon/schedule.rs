@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -42,8 +41,12 @@ impl Stamp {
                     .sort_by_file_name()
             })
             .flatten();
-        for file in files.filter_map(|entry| std::fs::metadata(entry.path()).ok()) {
-            (file.ino(), file.len(), file.mtime(), file.mtime_nsec()).hash(&mut hasher);
+        for file in files {
+            let state = file
+                .metadata()
+                .ok()
+                .map(|state| (state.len(), state.modified().ok()));
+            (file_id::get_file_id(file.path()).ok(), state).hash(&mut hasher);
         }
         Self(hasher.finish())
     }

@@ -9,9 +9,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tracing::{info, warn};
 
+use super::control::Control;
 use super::schedule::Stamp;
 use super::state::{Service, TICK};
-use super::{Config, control, link, relabel};
+use super::{Config, link, relabel};
 use crate::Result;
 use crate::error::At;
 use crate::net::{Closing, Connection, Listener, bind};
@@ -43,6 +44,7 @@ async fn next_caller(listener: &mut Option<(String, Listener)>) -> Result<Connec
 pub(crate) enum Order {
     Stop,
     /// Read the configuration again, even if it has not changed.
+    #[cfg_attr(not(unix), allow(dead_code, reason = "only SIGHUP gives this order"))]
     Reload,
 }
 
@@ -65,7 +67,7 @@ pub(crate) async fn serve(
         last_refusal_logged: None,
     };
     main.apply(config)?;
-    let control = control::Socket::open(&service.site.home)?;
+    let _control = Control::open(&service)?;
     let mut ticks = tokio::time::interval(TICK);
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     let watcher = tokio::spawn(watch_files(service.clone()));
@@ -77,7 +79,6 @@ pub(crate) async fn serve(
                 Some(Order::Stop) | None => break,
             },
             _ = ticks.tick() => main.reload(),
-            () = control.answer(&service) => {}
             caller = next_caller(&mut main.listener) => main.admit(caller),
         }
     }

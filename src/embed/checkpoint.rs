@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use blake3::{Hash, OUT_LEN};
@@ -26,7 +26,8 @@ impl Checkpoint {
     pub(crate) fn open(path: &Path, fingerprint: &str, dimension: usize) -> Result<Self> {
         let mut file = File::options()
             .read(true)
-            .append(true)
+            .write(true)
+            .truncate(false)
             .create(true)
             .open(path)
             .at(path)?;
@@ -44,12 +45,14 @@ impl Checkpoint {
             Some(records) => records.chunks_exact(size).map_while(parse).collect(),
             None => {
                 file.set_len(0)
+                    .and_then(|()| file.rewind())
                     .and_then(|()| file.write_all(header.as_bytes()))
                     .at(path)?;
                 Vec::new()
             }
         };
         file.set_len((header.len() + rows.len() * size) as u64)
+            .and_then(|()| file.seek(SeekFrom::End(0)))
             .at(path)?;
         Ok(Self {
             file,

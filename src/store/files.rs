@@ -1,14 +1,14 @@
 //! Writes that happen whole or not at all, to files that only their owner can read.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
+use super::platform::{make_private_folder, private_file, sync_folder};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -24,19 +24,13 @@ pub(super) fn private_folder(path: &Path) -> Result<()> {
         .ancestors()
         .take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists())
         .collect();
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(path)
-        .at(path)?;
+    make_private_folder(path).at(path)?;
     missing.into_iter().try_for_each(sync_entry)
 }
 
 /// Makes a change to the entries of the folder around `path` survive a power cut.
 pub(super) fn sync_entry(path: &Path) -> Result<()> {
-    File::open(parent(path))
-        .and_then(|folder| folder.sync_all())
-        .at(parent(path))
+    sync_folder(parent(path)).at(parent(path))
 }
 
 fn staged(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
@@ -67,10 +61,10 @@ pub(super) fn create_file(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// A file to lock. The system frees the lock when its holder ends, however that happens.
 pub(super) fn lock_file(path: &Path) -> Result<File> {
-    File::options()
+    private_file()
         .create(true)
-        .append(true)
-        .mode(0o600)
+        .write(true)
+        .truncate(false)
         .open(path)
         .at(path)
 }

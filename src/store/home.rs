@@ -33,9 +33,9 @@ impl Home {
         &self.0
     }
 
-    /// Where a running daemon answers `colabel status`.
-    pub(crate) fn control_socket(&self) -> PathBuf {
-        self.0.join("daemon").join("socket")
+    /// The folder of the socket on which a running daemon answers `colabel status`.
+    pub(crate) fn daemon_folder(&self) -> PathBuf {
+        self.0.join("daemon")
     }
 
     /// Claims the sole right to run sessions from this home.

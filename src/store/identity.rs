@@ -1,12 +1,12 @@
 //! This site's name and private key.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use rcgen::{KeyPair, PublicKeyData};
 use serde::{Deserialize, Serialize};
 
 use super::files::{create_file, private_folder, read_toml, replace_file};
+use super::platform::is_open_to_others;
 use super::{Card, Fingerprint, Home};
 use crate::error::At;
 use crate::{Error, Result};
@@ -66,7 +66,7 @@ impl Identity {
                 "this home has no key yet; run `colabel init` first",
             ));
         }
-        if path.metadata().at(&path)?.permissions().mode() & 0o077 != 0 {
+        if is_open_to_others(&path).at(&path)? {
             return Err(Error::in_file(
                 &path,
                 "others can read this private key; run `chmod 600` on it",

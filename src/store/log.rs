@@ -1,7 +1,7 @@
 //! An append-only file of checksummed entries, each durable before the call that adds it returns.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -104,7 +104,8 @@ impl Log {
     /// Opens a log for appending, and drops a torn tail.
     pub(super) fn open(path: &Path) -> Result<Self> {
         let (_, length) = parse(path)?;
-        let file = File::options().append(true).open(path).at(path)?;
+        // Windows cannot shorten a file that is open for appending.
+        let file = File::options().write(true).open(path).at(path)?;
         file.set_len(length as u64).at(path)?;
         Ok(Self {
             path: path.to_owned(),
@@ -116,7 +117,7 @@ impl Log {
 impl Recorder for Log {
     /// If the disk is full, the log stays as it was.
     fn append(&mut self, event: Event) -> Result<()> {
-        let length = self.file.metadata().at(&self.path)?.len();
+        let length = self.file.seek(SeekFrom::End(0)).at(&self.path)?;
         let written = self
             .file
             .write_all(&frame(event))

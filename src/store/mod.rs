@@ -12,6 +12,7 @@ mod log;
 mod losses;
 mod output;
 mod peers;
+mod platform;
 
 pub use card::{Card, Fingerprint};
 pub(crate) use files::replace_file;
@@ -26,3 +27,4 @@ pub(crate) use output::OPTIONAL_FILES;
 pub use output::Output;
 pub use peers::Peer;
 pub(crate) use peers::Peers;
+pub(crate) use platform::{link_folder, make_private};

@@ -211,7 +211,10 @@ impl Output {
     /// Makes the files survive a power cut, for a result that could not be had again without the peer.
     pub fn sync(&self) -> Result<()> {
         let sync = |name: &PathBuf| {
-            File::open(self.folder().join(name))
+            // Windows syncs only a file that is open for writing.
+            File::options()
+                .write(true)
+                .open(self.folder().join(name))
                 .and_then(|file| file.sync_all())
                 .at(&self.target.join(name))
         };

@@ -355,6 +355,26 @@ fn a_revocation_ends_the_connection_without_a_restart() {
 }
 
 #[test]
+fn status_answers_from_a_home_whose_path_is_too_long_for_a_socket() {
+    let sites = Sites::new();
+    let deep = sites.path(&"folder".repeat(30));
+    fs::create_dir(&deep).unwrap();
+    let home = deep.join("home");
+    fs::rename(sites.path("a"), &home).unwrap();
+    sites.configure("a", "listen = '127.0.0.1:0'", "");
+    let at_home = |words: &str| {
+        command(
+            sites.folder(),
+            &format!("{words} --home {}", home.display()),
+        )
+    };
+    let _daemon = Running::start(&mut at_home("serve --config a.toml"));
+    eventually("the daemon answered", || {
+        at_home("status").output().unwrap().status.success()
+    });
+}
+
+#[test]
 fn a_bad_file_is_reported_to_its_operator_and_not_to_the_peer() {
     let sites = Sites::new();
     let good = text(sites.path("a.csv"));
