@@ -12,6 +12,7 @@ mod edits;
 mod enlarge;
 mod enrol;
 mod ids;
+mod kept;
 mod kinship;
 mod merge;
 mod page;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
+use super::kept::KeptCoordinates;
 use crate::Result;
 use crate::data::{Features, Fences, Frame, Oddity, Scale, Transform};
 use crate::math::{Matrix, Neighbour, Neighbours};
@@ -15,8 +16,6 @@ pub(crate) const SAMPLE: usize = 6000;
 const SCALING_SAMPLE: usize = 2048;
 /// The most values in either sample, which bounds its memory where rows are as wide as a genome.
 const SAMPLE_VALUES: usize = 1 << 26;
-/// The most coordinates that are kept, which is half a gigabyte. Past that, each pass over the rows finds them again.
-const KEPT_COORDINATES: usize = 1 << 27;
 /// The most rows that are handled at a time when streaming, and the most values. The allocator would get a larger block
 /// from the system afresh each time.
 const BLOCK: usize = 1024;
@@ -31,7 +30,7 @@ pub(crate) struct Survey {
     /// The other rows. Nothing is fitted to them, and they join no new cell.
     pub wild: Vec<(u32, Oddity)>,
     /// Every row's coordinates in the frame, unless they would take too much memory.
-    coordinates: Option<Matrix>,
+    coordinates: Option<KeptCoordinates>,
 }
 
 /// Something about each row, a block of rows at a time.
@@ -135,45 +134,29 @@ impl Survey {
             wild,
             coordinates: None,
         };
-        if features.rows() * sampled.cols() <= KEPT_COORDINATES {
-            survey.coordinates = Some(survey.all_coordinates(&sampled));
-        }
+        survey.coordinates = survey.all_coordinates(&sampled);
         Ok(survey)
     }
 
     /// The coordinates of every row, given those of the first rows in their order.
-    fn all_coordinates(&self, first: &Matrix) -> Matrix {
+    fn all_coordinates(&self, first: &Matrix) -> Option<KeptCoordinates> {
         let mut known = vec![None; self.features.rows()];
-        self.order
-            .iter()
-            .zip(first.iter())
-            .for_each(|(&row, coordinates)| known[row as usize] = Some(coordinates));
-        let mut all = Matrix::zeros(known.len(), first.cols());
-        let size = self.block();
-        let blocks = all
-            .values_mut()
-            .par_chunks_mut(size * first.cols())
-            .zip(known.par_chunks(size));
-        blocks.enumerate().for_each(|(block, (values, known))| {
-            let others = (block * size..)
-                .zip(known)
-                .filter(|(_, known)| known.is_none())
-                .map(|(row, _)| row);
-            let found = self.frame.coordinates(
-                &self
-                    .frame
-                    .offsets(self.features.select(others.collect::<Vec<_>>())),
-            );
+        for (&row, coordinates) in self.order.iter().zip(first.iter()) {
+            known[row as usize] = Some(coordinates);
+        }
+        KeptCoordinates::new([known.len(), first.cols()], self.block(), |rows| {
+            let others: Vec<usize> = rows.clone().filter(|&row| known[row].is_none()).collect();
+            let found = self
+                .frame
+                .coordinates(&self.frame.offsets(self.features.select(others)));
             let mut found = found.iter();
-            for (target, known) in values.chunks_mut(first.cols()).zip(known) {
-                target.copy_from_slice(
-                    known
-                        .or_else(|| found.next())
-                        .expect("each other row was just found"),
-                );
-            }
-        });
-        all
+            let all = known[rows].iter().map(|known| {
+                known
+                    .or_else(|| found.next())
+                    .expect("each other row was just found")
+            });
+            Matrix::from_rows(first.cols(), all)
+        })
     }
 
     /// The rows that are handled at a time.
@@ -189,7 +172,7 @@ impl Survey {
     /// The coordinates of `rows` in the frame.
     pub(crate) fn coordinates(&self, rows: &[u32]) -> Matrix {
         if let Some(all) = &self.coordinates {
-            return all.select(rows.iter().map(|&row| row as usize));
+            return all.select(rows);
         }
         let blocks = self.stream(rows, |block| {
             self.frame.coordinates(&self.frame.offsets(self.raw(block)))
