@@ -72,7 +72,7 @@ impl Error {
     }
 
     /// Says which `part` of a larger task a fault in data or settings belongs to.
-    pub(crate) fn about(self, part: &str) -> Self {
+    pub fn about(self, part: &str) -> Self {
         match self {
             Self::Input(cause) => Self::Input(format!("{part}: {cause}")),
             Self::Privacy(cause) => Self::Privacy(format!("{part}: {cause}")),

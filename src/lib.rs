@@ -25,6 +25,7 @@
 //! | To | Use |
 //! | --- | --- |
 //! | Read files | [`data::read`], or [`site::Reader`] for pictures too |
+//! | Take arrays and Arrow tables from memory | [`data::read_given`] |
 //! | Work with real peers, and label with their lessons | [`site::Site`] |
 //! | Label one data set, with no home | [`site::label_alone`] |
 //! | Write the output folder | [`site::Destination`], or [`report::write_folder`] for one part of it |
@@ -79,12 +80,13 @@ pub use torch::{Device, DeviceChoice};
 pub mod label {
     pub use crate::glc::{AdaptSettings, Recipe, TrainSettings};
     pub use crate::labeller::{Belief, Candidate, LabelledBy, Model};
-    pub use crate::names::Label;
+    pub use crate::names::{Label, UNKNOWN};
 }
 
 /// What people read: a result's rows and figures, and the views of what a site sends.
 pub mod report {
     pub use crate::output::{AuditOptions, Inspection, OutputOptions, Tally, write_folder};
     pub use crate::output::{ClassSummary, Disagreement, Origin, PeerSummary, Summary, Verdict};
+    pub use crate::output::{Prediction, Question};
     pub use crate::privacy::Standing;
 }

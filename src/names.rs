@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::text::printable;
 
 /// The label of a row that belongs to no class of interest.
-pub(crate) const UNKNOWN: &str = "unknown";
+pub const UNKNOWN: &str = "unknown";
 
 /// Ends a name whose letter case and digits all count, as they do at a site that has both `a` and `A`. It is invisible.
 const EXACT: char = '\u{2063}';

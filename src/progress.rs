@@ -4,7 +4,30 @@
 /// under its name in Rust, and a shell may know it by another.
 pub type Wording = fn(&str) -> String;
 
+/// Replaces each phrase in backticks that `rewrite` has other words for. Text in double quotes is a user's
+/// or a peer's, and stays as it is.
+pub fn reword(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
+    let mut result = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(start) = rest.find(['`', '"']) {
+        let (before, opened) = rest.split_at(start);
+        let (mark, inside) = opened.split_at(1);
+        let Some((enclosed, after)) = inside.split_once(mark) else {
+            break;
+        };
+        result.push_str(before);
+        match (mark == "`").then(|| rewrite(enclosed)).flatten() {
+            Some(words) => result.push_str(&words),
+            None => result.extend([mark, enclosed, mark]),
+        }
+        rest = after;
+    }
+    result + rest
+}
+
 /// Receives news of long work. The command line draws a bar; a benchmark times the phases.
+///
+/// To abandon the work, unwind from `phase` or `advance`. As after a crash, nothing is lost and a session resumes.
 pub trait Progress: Sync {
     /// A new phase has begun.
     fn phase(&self, _name: &str) {}
@@ -18,6 +41,11 @@ pub trait Progress: Sync {
     /// Something happened that a person must know, even one who asked for quiet.
     fn warn(&self, text: &str) {
         self.notice(text);
+    }
+
+    /// Whether the caller has given up, so that a wait for the peer should end.
+    fn is_stopped(&self) -> bool {
+        false
     }
 
     /// How the notes in a result should name settings.

@@ -62,8 +62,8 @@ impl fmt::Display for Device {
 /// The error of everything that needs libtorch, in a build without it.
 pub(crate) fn missing() -> Error {
     Error::Input(
-        "GLC and pictures need the `torch` feature, which this build lacks. In colabel's source folder, run: \
-         LIBTORCH=\"$(scripts/libtorch.sh)\" cargo build --release --features torch"
+        "GLC and pictures need the `torch` feature, which this build lacks. Install the colabel-torch wheel, or in \
+         colabel's source folder run `LIBTORCH=\"$(scripts/libtorch.sh)\" cargo build --release --features torch`"
             .into(),
     )
 }

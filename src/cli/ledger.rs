@@ -5,14 +5,9 @@ use std::path::PathBuf;
 use super::Console;
 use super::flags::{Choices, ReaderFlags, Single};
 use crate::output::AuditOptions;
-use crate::site::{Job, Site};
+use crate::site::{Job, RESET_DISCLOSURE, Site};
 use crate::text::counted;
 use crate::{Error, Result};
-
-const DISCLOSURE: &str = "a reset puts these rows in new cells. A peer that has had sessions on the old cells, or that \
-    compares notes with one that has, can subtract old means from new ones and so may isolate single rows. With \
-    another embedding, it learns a second view of the same rows. A home that has lost sessions goes on without \
-    them. Either way, `colabel audit` can no longer prove a floor";
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Inspect {
@@ -86,13 +81,13 @@ impl Reset {
     pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
         if !self.yes {
             return Err(Error::Privacy(format!(
-                "nothing was changed, because {DISCLOSURE}. Pass --yes to go ahead"
+                "nothing was changed, because {RESET_DISCLOSURE}. Pass --yes to go ahead"
             )));
         }
         let standing = site.reset_ledger(&self.choices.job(self.input, false)?, console)?;
         console.answer_as(
             format!(
-                "Froze {}. Note that {DISCLOSURE}.\n",
+                "Froze {}. Note that {RESET_DISCLOSURE}.\n",
                 counted(standing.cells, "new cell")
             ),
             &standing,

@@ -6,14 +6,12 @@ use serde_json::json;
 
 use super::console::{Console, shown};
 use super::flags::{AdaptFlags, OutputFlags, ReaderFlags, Single, TrainFlags};
+use crate::Result;
 use crate::glc::AdaptSettings;
-use crate::labeller::Model;
-use crate::model_folder::{BACKBONE, MANIFEST, TENSORS};
-use crate::progress::Progress;
-use crate::site::{Destination, Reader, adapt_into, predict_into};
-use crate::store::Output;
+use crate::site::{
+    Destination, Reader, adapt_into, check_model_folder, predict_into, save_model, train,
+};
 use crate::text::counted;
-use crate::{Result, output};
 
 fn wrote(out: &Path) -> String {
     format!("Wrote {}\n", shown(out))
@@ -45,10 +43,7 @@ impl Predict {
         let tally = match adaptation {
             None => predict_into(&out, &self.model, &input, self.no_unknown, device, console)?,
             Some(flags) => {
-                let mut settings = AdaptSettings::from(flags);
-                if self.no_unknown {
-                    settings.omega = 1.0;
-                }
+                let settings = AdaptSettings::from(flags).with_no_unknown(self.no_unknown);
                 adapt_into(&out, &self.model, &input, &settings, device, console)?
             }
         };
@@ -79,30 +74,17 @@ pub(super) struct Train {
 
 impl Train {
     pub(crate) fn run(self, console: &Console) -> Result<()> {
-        let mut reader = Reader::from(self.reader);
-        reader.read.fully_labelled = true;
+        let reader = Reader::from(self.reader);
         let device = reader.device.open()?;
-        Output::check(
-            &self.out,
-            &[MANIFEST, TENSORS, &format!("{BACKBONE}/{TENSORS}")],
-        )?;
-        let input = self.input.input(reader);
-        let dataset = input.load(console)?;
-        for note in &dataset.notes {
-            console.notice(note);
-        }
-        let model = Model::train(
-            &dataset,
-            input.embedding(),
+        check_model_folder(&self.out)?;
+        let (model, rows) = train(
+            self.input.input(reader),
             &self.settings.into(),
             device,
             console,
         )?;
-        let output = Output::begin(&self.out)?;
-        output.within("", |folder| model.save(folder))?;
-        output::finish(output, console)?;
+        save_model(&model, &self.out, console)?;
 
-        let rows = dataset.labels.iter().flatten().count();
         let classes = counted(model.classes.len(), "class");
         let text = format!(
             "Trained on {} of {classes}, on {device}\n{}",

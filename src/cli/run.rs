@@ -45,11 +45,7 @@ fn parse_duration(text: &str) -> std::result::Result<Duration, String> {
         .map(Duration::from_secs)
         .or_else(|_| humantime::parse_duration(text))
         .map_err(|error| error.to_string())?;
-    let allowed = Duration::from_secs(1)..=Duration::from_secs(30 * 86_400);
-    allowed
-        .contains(&time)
-        .then_some(time)
-        .ok_or("it must be from a second to 30 days".into())
+    Ok(Meeting::checked_timeout(time.as_secs_f64())?)
 }
 
 impl Run {

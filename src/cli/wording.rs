@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use clap::CommandFactory;
 
 use super::Cli;
+use crate::progress::reword;
 
 /// How one flag is written.
 struct Flag {
@@ -52,24 +53,9 @@ fn flag(setting: &str) -> Option<String> {
     })
 }
 
-/// Rewrites each setting in backticks. Text in double quotes is a user's or a peer's, and stays as it is.
+/// Rewrites each setting as its flag.
 pub(super) fn with_flags(text: &str) -> String {
-    let mut result = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(start) = rest.find(['`', '"']) {
-        let (before, opened) = rest.split_at(start);
-        let (mark, inside) = opened.split_at(1);
-        let Some((enclosed, after)) = inside.split_once(mark) else {
-            break;
-        };
-        result.push_str(before);
-        match (mark == "`").then(|| flag(enclosed)).flatten() {
-            Some(flag) => result.push_str(&flag),
-            None => result.extend([mark, enclosed, mark]),
-        }
-        rest = after;
-    }
-    result + rest
+    reword(text, flag)
 }
 
 #[cfg(test)]

@@ -125,11 +125,7 @@ impl DatasetConfig {
         };
         self.output.check()?;
         Ok(Job {
-            input: Input::Files {
-                data: self.data.clone(),
-                labels: self.labels.clone(),
-                reader: Box::new(reader),
-            },
+            input: Input::files(self.data.clone(), self.labels.clone(), reader),
             options,
             name: name.to_owned(),
             out: Some(Destination {

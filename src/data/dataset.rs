@@ -180,6 +180,12 @@ impl Dataset {
         details.filter(|(_, text)| !text.is_empty())
     }
 
+    /// Refuses rows whose file or lent array has not held still.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        self.source.check_whole()?;
+        self.features.check_unchanged()
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         if self.rows() == 0 {
             return Err(Error::Input("there are no rows".into()));

@@ -4,6 +4,7 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use memmap2::Mmap;
 
+use super::lent::Lent;
 use crate::math::Matrix;
 
 /// How a file stores one number.
@@ -120,11 +121,12 @@ impl Layout {
     }
 }
 
-/// Numbers that no other process can change.
+/// Where a matrix's numbers are. No other process can change them.
 #[derive(Debug)]
 pub(super) enum Numbers {
     Mapped(Mmap),
     Floats(Vec<f32>),
+    Lent(Lent),
 }
 
 #[derive(Debug)]
@@ -148,32 +150,49 @@ impl Dense {
         match &self.numbers {
             Numbers::Mapped(map) => &map[..self.layout.bytes()],
             Numbers::Floats(values) => bytemuck::cast_slice(values),
+            Numbers::Lent(lent) => lent.bytes(),
         }
     }
 
-    /// Its values in any order, if they need no decoding.
+    /// Its values in any order, perhaps among others, if they need no decoding.
     pub(super) fn floats(&self) -> Option<&[f32]> {
         (self.layout.element == Element::native_float(4))
             .then(|| bytemuck::cast_slice(self.bytes()))
     }
 
-    /// Writes `row` to `target`. Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
+    /// The numbers from one row to the next, and from one column to the next.
+    fn steps(&self) -> [usize; 2] {
+        match &self.numbers {
+            Numbers::Lent(lent) => lent.steps,
+            _ if self.layout.column_major => [1, self.layout.rows],
+            _ => [self.layout.dimension, 1],
+        }
+    }
+
+    /// Writes `row` to `target`.
     pub(super) fn decode(&self, row: usize, target: &mut [f32]) {
-        let Layout {
-            rows,
-            dimension,
-            element,
-            column_major,
-        } = self.layout;
-        let (first, step) = if column_major {
-            (row, rows)
-        } else {
-            (row * dimension, 1)
+        let Numbers::Lent(Lent {
+            order: Some(order), ..
+        }) = &self.numbers
+        else {
+            return self.decode_as_stored(row, target);
         };
-        let bytes = &self.bytes()[first * element.bytes..];
+        let mut stored = vec![0.0; order.iter().max().map_or(0, |last| last + 1)];
+        self.decode_as_stored(row, &mut stored);
+        for (value, &column) in target.iter_mut().zip(order) {
+            *value = stored[column];
+        }
+    }
+
+    /// Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
+    fn decode_as_stored(&self, row: usize, target: &mut [f32]) {
+        let element = self.layout.element;
+        let [row_step, step] = self.steps();
+        let bytes = &self.bytes()[row * row_step * element.bytes..];
         if step == 1 && element == Element::native_float(2) {
             // The processor has its own instructions for widening a whole row.
-            bytemuck::cast_slice::<u8, f16>(&bytes[..2 * dimension]).convert_to_f32_slice(target);
+            bytemuck::cast_slice::<u8, f16>(&bytes[..2 * target.len()])
+                .convert_to_f32_slice(target);
             target.iter_mut().for_each(|value| *value += 0.0);
         } else {
             element.decode(bytes, step, target, |value| value as f32 + 0.0);

@@ -9,7 +9,7 @@ const SHOWN: usize = 600;
 
 /// Many short texts in one allocation.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Texts {
+pub struct Texts {
     joined: String,
     ends: Vec<usize>,
 }
@@ -19,7 +19,8 @@ impl Texts {
         self.ends.len()
     }
 
-    pub(super) fn push(&mut self, text: &str) {
+    /// Adds one.
+    pub fn push(&mut self, text: &str) {
         self.joined.push_str(text);
         self.ends.push(self.joined.len());
     }

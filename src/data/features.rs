@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::dense::Dense;
+use super::dense::{Dense, Numbers};
 use super::sparse::Sparse;
+use crate::Result;
 use crate::math::Matrix;
 
 /// About how many numbers are decoded at a time.
@@ -80,6 +81,17 @@ impl Features {
     /// Whether only the values that are not zero are kept.
     pub fn is_sparse(&self) -> bool {
         matches!(*self.storage, Storage::Sparse(_))
+    }
+
+    /// Refuses numbers that were only lent, and that their owner has changed since.
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        match &*self.storage {
+            Storage::Dense(Dense {
+                numbers: Numbers::Lent(lent),
+                ..
+            }) => lent.check_unchanged(),
+            _ => Ok(()),
+        }
     }
 
     /// The gaps in these `rows`, which are numbered from the first of them.

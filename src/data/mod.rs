@@ -1,4 +1,4 @@
-//! Rows and their labels, read from files as people have them.
+//! Rows and their labels, read from files or memory as people have them.
 
 mod buffer;
 mod dataset;
@@ -7,6 +7,7 @@ mod details;
 mod features;
 mod files;
 mod frame;
+mod lent;
 mod scaling;
 mod schema;
 mod source;
@@ -16,14 +17,17 @@ mod vocabulary;
 mod wild;
 
 pub use dataset::{Columns, Dataset};
-pub use details::Detail;
+pub use details::{Detail, Texts};
 pub use features::Features;
 pub(crate) use features::Gap;
-pub use files::{Decimal, LineUp, ReadOptions, read};
+pub use files::{
+    Data, Decimal, Given, HeldArray, HeldMatrix, LineUp, ReadOptions, read, read_given,
+};
 pub(crate) use files::{
     Extractor, has_pictures, holds_pictures, read_each, write_npy_header, write_npy_rows,
 };
 pub(crate) use frame::{Foreign, Frame};
+pub use lent::Memory;
 pub use scaling::Scale;
 pub(crate) use scaling::Transform;
 pub use schema::Schema;

@@ -63,7 +63,7 @@ impl Mismatch {
     }
 
     fn of_model(&self) -> Error {
-        let cause = self.explain("make the model again with `by_position`");
+        let cause = self.explain("pass `by_position`, both here and when making the model");
         Error::Input(format!("the model and the data do not fit: {cause}"))
     }
 

@@ -37,6 +37,14 @@ impl Sparse {
         })
     }
 
+    /// The same, with room for `count` values.
+    pub(super) fn with_room(dimension: usize, count: usize) -> Result<Self> {
+        let mut matrix = Self::new(dimension)?;
+        limits::reserve(&mut matrix.columns, count)?;
+        limits::reserve(&mut matrix.values, count)?;
+        Ok(matrix)
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.starts.len() - 1
     }
@@ -68,10 +76,8 @@ impl Sparse {
         read: impl Fn(&mut Sink) -> std::result::Result<(), E>,
     ) -> std::result::Result<Self, E> {
         limits::check_shape(rows, dimension)?;
-        let mut matrix = Self::new(dimension)?;
+        let mut matrix = Self::with_room(dimension, count)?;
         matrix.starts.resize(rows + 1, 0);
-        limits::reserve(&mut matrix.columns, count)?;
-        limits::reserve(&mut matrix.values, count)?;
         let mut last_row = 0;
         let mut is_in_order = true;
         read(&mut |triplets| {

@@ -48,6 +48,22 @@ pub(crate) struct Vocabulary {
     pub written: Spellings,
 }
 
+/// Parts `MINE=THEIRS` at the first `=`, unless a class here has that in its own name, as `<=50K` does.
+fn split_alias<'a>(alias: &'a str, dataset: &Dataset) -> Option<(&'a str, &'a str)> {
+    let is_a_label = |name: &str| {
+        dataset
+            .labels
+            .iter()
+            .flatten()
+            .any(|label| label == name.trim())
+    };
+    let later = alias.match_indices('=').skip(1);
+    let mut splits = later.map(|(place, _)| (&alias[..place], &alias[place + 1..]));
+    splits
+        .find(|(mine, _)| is_a_label(mine))
+        .or(alias.split_once('='))
+}
+
 impl Vocabulary {
     /// Gathers the classes of `dataset`.
     pub(crate) fn new(dataset: &Dataset, naming: &Naming) -> Result<Self> {
@@ -55,9 +71,8 @@ impl Vocabulary {
         let mut aliases = HashMap::new();
         let mut spellings = BTreeMap::new();
         for alias in &naming.alias {
-            let pair = alias
-                .split_once('=')
-                .map(|(mine, theirs)| (mine.trim(), theirs.trim()));
+            let pair =
+                split_alias(alias, dataset).map(|(mine, theirs)| (mine.trim(), theirs.trim()));
             let Some((mine, theirs)) =
                 pair.filter(|(mine, theirs)| !mine.is_empty() && !theirs.is_empty())
             else {

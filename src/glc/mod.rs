@@ -52,7 +52,7 @@ use crate::torch::{Device, with_torch};
 
 /// A model's answers, one for each row.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Prediction {
+pub(crate) struct GlcPrediction {
     /// An index into [`GlcModel::classes`], or `None` for unknown.
     pub classes: Vec<Option<usize>>,
     /// From 0 to 1: the class's probability, or for an unknown row its normalised entropy.
@@ -215,7 +215,7 @@ pub(crate) fn fit_weights(tasks: impl Iterator<Item = Result<Transfer>>) -> Resu
 
 impl GlcModel {
     /// Labels each of `rows` by itself, rejecting those of high entropy as unknown (Eq. 7 and 8).
-    pub(crate) fn predict(&self, rows: &Matrix, device: Device) -> Result<Prediction> {
+    pub(crate) fn predict(&self, rows: &Matrix, device: Device) -> Result<GlcPrediction> {
         self.check_rows(rows)?;
         with_torch!(network::predict(self, rows, device.into()))
     }

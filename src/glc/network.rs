@@ -4,7 +4,7 @@ use tch::{Device, Kind, Tensor};
 
 use super::model::{GlcModel, PARTS, WIDTH, layout};
 use super::tensor::{BLOCK_VALUES, Random, entropy, normal, uniform, unit};
-use super::{Prediction, Recipe};
+use super::{GlcPrediction, Recipe};
 use crate::error::{Error, Result};
 use crate::math::Matrix;
 use crate::torch::{Norm, to_matrix, to_tensor};
@@ -163,7 +163,7 @@ impl Network {
 }
 
 /// Classifies `rows` a block at a time, and rejects by normalised entropy (Eq. 7 and 8).
-pub(crate) fn predict(model: &GlcModel, rows: &Matrix, device: Device) -> Result<Prediction> {
+pub(crate) fn predict(model: &GlcModel, rows: &Matrix, device: Device) -> Result<GlcPrediction> {
     let network = Network::new(model, device);
     let block_rows = (BLOCK_VALUES as usize / model.dimension.max(WIDTH)).max(1);
     let mut classes = Vec::new();
@@ -190,7 +190,7 @@ pub(crate) fn predict(model: &GlcModel, rows: &Matrix, device: Device) -> Result
         }
         values.extend(to_matrix(&probabilities).values());
     }
-    Ok(Prediction {
+    Ok(GlcPrediction {
         classes,
         confidence,
         probabilities: Matrix::new(rows.rows(), model.classes.len(), values),

@@ -229,6 +229,13 @@ impl Default for AdaptSettings {
 }
 
 impl AdaptSettings {
+    /// The same, but if `no_unknown` then for rows that are all of the model's classes.
+    pub fn with_no_unknown(self, no_unknown: bool) -> Self {
+        // No normalised entropy is above 1.
+        let omega = if no_unknown { 1.0 } else { self.omega };
+        Self { omega, ..self }
+    }
+
     /// Names the first setting that is out of range.
     pub(crate) fn check(&self) -> Result<()> {
         within("epochs", self.epochs, 1..=MOST_EPOCHS)?;

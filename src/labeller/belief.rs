@@ -21,7 +21,7 @@ pub struct Belief(Vec<Candidate>);
 
 impl Belief {
     /// Five individuals, and the unknown label.
-    pub(crate) const KEPT: usize = 6;
+    pub const KEPT: usize = 6;
     /// The most that a wild row's label is trusted.
     pub(crate) const OF_WILD_ROW: f32 = 0.4;
 

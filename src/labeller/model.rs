@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::landmarks::Landmarks;
-use super::source_free::predict_with_glc;
+use super::source_free::{predict_with_glc, trained_on};
 use super::{Belief, landmarks_file};
 use crate::Result;
 use crate::data::Dataset;
@@ -118,6 +118,16 @@ impl Model {
         match &self.kind {
             Kind::Landmarks(landmarks) => landmarks.note_on(dataset),
             Kind::Glc(..) => None,
+        }
+    }
+
+    /// The names of the features that it takes, if they have any.
+    pub(crate) fn columns(&self) -> Vec<String> {
+        match &self.kind {
+            Kind::Landmarks(landmarks) => landmarks.schema.columns.clone(),
+            Kind::Glc(model, _) => trained_on(model)
+                .map(|schema| schema.columns)
+                .unwrap_or_default(),
         }
     }
 

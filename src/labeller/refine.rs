@@ -1,7 +1,7 @@
 //! Hands CDA's aligned features to GLC, and takes its answers back.
 
 use super::{Belief, Candidate, Inference};
-use crate::glc::{self, Aligned, Prediction};
+use crate::glc::{self, Aligned, GlcPrediction};
 use crate::limits::at_most;
 use crate::math::Matrix;
 use crate::names::Label;
@@ -14,7 +14,7 @@ const MOST_CLASSES: usize = 500;
 const LEAST_ROWS_A_CLASS: usize = 12;
 
 /// A GLC model's answers as beliefs.
-pub(crate) fn glc_beliefs(prediction: &Prediction) -> Vec<Belief> {
+pub(crate) fn glc_beliefs(prediction: &GlcPrediction) -> Vec<Belief> {
     let best = |(class, &score): (&Option<usize>, &f32)| Candidate {
         label: class.map_or(Label::Unknown, Label::Class),
         score,

@@ -15,13 +15,13 @@ use crate::{Error, Result};
 /// Blocks of rows that go to libtorch at a time.
 const GLC_BLOCKS: usize = 16;
 
+pub(super) fn trained_on(model: &GlcModel) -> Option<Schema> {
+    serde_json::from_str(model.features.as_ref()?).ok()
+}
+
 /// A GLC model scales its features itself, so only their names and origin are compared.
 fn check_features(model: &GlcModel, dataset: &Dataset) -> Result<()> {
-    let trained: Option<Schema> = model
-        .features
-        .as_ref()
-        .and_then(|text| serde_json::from_str(text).ok());
-    let Some(trained) = trained else {
+    let Some(trained) = trained_on(model) else {
         return Ok(());
     };
     if model.backbone.is_some() && trained.extractor != dataset.extractor {

@@ -1,13 +1,17 @@
 //! `aligned.npy`: every row, prepared and mapped into the space that the sites share.
 
 use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Finished;
+use crate::Result;
 use crate::data::{Dataset, write_npy_header, write_npy_rows};
 use crate::math::Matrix;
+use crate::progress::Progress;
 
 /// The columns that wider sparse rows are folded into. Cosines then change by about 0.03.
 const FOLDED: usize = 1024;
@@ -45,26 +49,80 @@ impl Folding {
     }
 }
 
+/// Makes the aligned form of any of a result's rows.
+struct Aligner<'a> {
+    finished: &'a Finished,
+    folding: Option<Folding>,
+    axes: Matrix,
+}
+
+impl<'a> Aligner<'a> {
+    fn new(finished: &'a Finished) -> Self {
+        let folding = Folding::of(finished.dataset());
+        let axes = &finished.rows.survey.frame.subspace.axes;
+        Self {
+            axes: folding
+                .as_ref()
+                .map_or_else(|| axes.clone(), |folding| folding.apply(axes)),
+            finished,
+            folding,
+        }
+    }
+
+    fn rows(&self, rows: Range<usize>) -> Matrix {
+        let survey = &self.finished.rows.survey;
+        let rows: Vec<u32> = rows.map(|row| row as u32).collect();
+        let moves = survey
+            .frame
+            .moves(&survey.coordinates(&rows), &self.finished.labelling.map.w);
+        let mut offsets = survey.frame.offsets(survey.raw(&rows));
+        if let Some(folding) = &self.folding {
+            offsets = folding.apply(&offsets);
+        }
+        offsets.add_scaled(1.0, &moves.times(&self.axes));
+        offsets.normalised()
+    }
+}
+
+impl Finished {
+    /// The columns of `aligned.npy`.
+    pub fn aligned_width(&self) -> usize {
+        Aligner::new(self).axes.cols()
+    }
+
+    /// Writes the rows of `aligned.npy` to `target`, one after another.
+    ///
+    /// # Panics
+    ///
+    /// Unless `target` has [`Finished::aligned_width`] values for each row.
+    pub fn align_into(&self, target: &mut [f32], progress: &dyn Progress) -> Result<()> {
+        progress.phase("Aligning");
+        let aligner = Aligner::new(self);
+        let features = &self.dataset().features;
+        assert_eq!(target.len(), features.rows() * aligner.axes.cols());
+        let blocks = features.blocks();
+        let done = AtomicUsize::new(0);
+        let parts = target.par_chunks_mut(blocks[0].len() * aligner.axes.cols());
+        parts.zip(blocks).for_each(|(part, rows)| {
+            progress.advance(
+                done.fetch_add(rows.len(), Ordering::Relaxed),
+                features.rows(),
+            );
+            part.copy_from_slice(aligner.rows(rows).values());
+        });
+        features.check_unchanged()
+    }
+}
+
 pub(super) fn write_aligned(finished: &Finished, file: &mut dyn Write) -> io::Result<()> {
-    let survey = &finished.rows.survey;
-    let frame = &survey.frame;
-    let folding = Folding::of(finished.dataset());
-    let fold = |rows: Matrix| match &folding {
-        Some(folding) => folding.apply(&rows),
-        None => rows,
-    };
-    let axes = fold(frame.subspace.axes.clone());
-    write_npy_header(file, survey.features.rows(), axes.cols())?;
+    let aligner = Aligner::new(finished);
+    let features = &finished.dataset().features;
+    write_npy_header(file, features.rows(), aligner.axes.cols())?;
     // A few blocks at a time keep every thread busy and little in memory.
-    for blocks in survey.features.blocks().chunks(4) {
-        let aligned: Vec<Matrix> = (blocks.par_iter())
-            .map(|rows| {
-                let rows: Vec<u32> = rows.clone().map(|row| row as u32).collect();
-                let moves = frame.moves(&survey.coordinates(&rows), &finished.labelling.map.w);
-                let mut offsets = fold(frame.offsets(survey.raw(&rows)));
-                offsets.add_scaled(1.0, &moves.times(&axes));
-                offsets.normalised()
-            })
+    for blocks in features.blocks().chunks(4) {
+        let aligned: Vec<Matrix> = blocks
+            .par_iter()
+            .map(|rows| aligner.rows(rows.clone()))
             .collect();
         aligned
             .iter()

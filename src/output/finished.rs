@@ -1,11 +1,12 @@
 //! One site's result.
 
+use std::borrow::Cow;
 use std::time::SystemTime;
 
 use super::{Origin, Summary, Verdict};
 use crate::cda::Settings;
 use crate::data::Dataset;
-use crate::labeller::{Candidate, Labelling, Lesson, Model, Rows};
+use crate::labeller::{Belief, Candidate, Labelling, Lesson, Model, Rows};
 use crate::privacy::Standing;
 use crate::progress::Wording;
 
@@ -55,6 +56,14 @@ impl Finished {
             verdict.origin = Origin::Peer;
         }
         verdict
+    }
+
+    /// The row's few most likely labels, in terms of the model's classes. A given label is certain.
+    pub fn belief(&self, row: usize) -> Cow<'_, Belief> {
+        match self.labelling.given[row] {
+            Some(label) => Cow::Owned(Belief::certain(label)),
+            None => Cow::Borrowed(&self.labelling.beliefs[row]),
+        }
     }
 
     /// The result in figures, if labels less confident than `least` are left out.

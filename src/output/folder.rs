@@ -7,7 +7,6 @@ use serde::Deserialize;
 use super::aligned::write_aligned;
 use super::tables::VerdictWriter;
 use super::{Finished, Summary, html, review};
-use crate::labeller::Belief;
 use crate::progress::Progress;
 use crate::store::Output;
 use crate::{Error, Result};
@@ -37,7 +36,7 @@ pub struct OutputOptions {
 
 impl OutputOptions {
     /// Checks the options' ranges.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         match self.min_confidence {
             0.0..=1.0 => Ok(()),
             other => Err(Error::Input(format!(
@@ -94,12 +93,7 @@ fn write_labels(
         .enumerate()
         .filter(|_| labelling.model.identities)
     {
-        let given = labelling.given[row].map(Belief::certain);
-        writer.write_candidates(
-            id,
-            given.as_ref().unwrap_or(&labelling.beliefs[row]),
-            &labelling.model.classes,
-        )?;
+        writer.write_candidates(id, &finished.belief(row), &labelling.model.classes)?;
     }
     writer.finish()
 }
@@ -146,5 +140,6 @@ pub(crate) fn write_files(
             output.write_json(folder.join("summary.json"), summary)
         },
     );
-    aligned.and(rest)
+    aligned.and(rest)?;
+    finished.dataset().features.check_unchanged()
 }

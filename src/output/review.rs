@@ -12,10 +12,14 @@ use crate::text::printable;
 const MOST_DETAILS: usize = 20;
 
 /// One row of the review queue.
-pub(super) struct Question<'a> {
+pub struct Question<'a> {
+    /// The row's id.
     pub id: &'a str,
+    /// Its most likely label.
     pub suggested: &'a str,
+    /// The chance that this is right.
     pub confidence: f32,
+    /// The next most likely, which may be empty.
     pub runner_up: &'a str,
     /// Its given label, which looks wrong.
     pub given: Option<&'a str>,
@@ -24,7 +28,8 @@ pub(super) struct Question<'a> {
 }
 
 impl<'a> Question<'a> {
-    pub(crate) fn new(finished: &'a Finished, row: usize) -> Self {
+    /// What to ask about `row`.
+    pub fn new(finished: &'a Finished, row: usize) -> Self {
         let labelling = &finished.labelling;
         let belief = &finished.labelling.beliefs[row];
         let second: Option<Label> = belief.candidates().get(1).map(|candidate| candidate.label);

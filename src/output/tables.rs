@@ -34,7 +34,8 @@ pub enum Origin {
 }
 
 impl Origin {
-    fn name(self) -> &'static str {
+    /// How `labels.csv` writes it.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Given => "given",
             Self::Inferred => "inferred",

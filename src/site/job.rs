@@ -6,13 +6,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Finished, Reader, Settings};
-use crate::Result;
-use crate::data::{Dataset, Naming, Scale, holds_pictures};
+use crate::data::{Data, Dataset, Given, Naming, Scale, holds_pictures};
 use crate::embed::EmbedSettings;
+use crate::labeller::Model;
 use crate::output::{self, OutputOptions, Summary, check_folder, write_files};
 use crate::progress::Progress;
 use crate::store::{Card, Output};
 use crate::torch::Device;
+use crate::{Error, Result};
 
 /// A site's choices.
 #[derive(Clone, Debug, Default)]
@@ -31,36 +32,55 @@ pub struct Options {
     pub adapt: Option<Device>,
 }
 
+impl Options {
+    /// Refuses choices that do not go together.
+    pub(super) fn check(&self) -> Result<()> {
+        if self.one_to_one && !self.settings.identities {
+            return Err(Error::Input("`one_to_one` needs `identities`".into()));
+        }
+        Ok(())
+    }
+}
+
 /// Where the rows come from.
 #[derive(Clone, Debug)]
 pub enum Input {
-    /// Files, which are read each time that they are needed.
-    Files {
+    /// Data that is read each time that it is needed.
+    Unread {
         /// A table, a matrix, or a folder of shards or pictures.
-        data: PathBuf,
-        /// Files of `id,label`. A later one wins.
-        labels: Vec<PathBuf>,
+        data: Data,
+        /// Its labels, and what else is known of its rows.
+        given: Box<Given>,
         /// How to read them.
         reader: Box<Reader>,
     },
-    /// Rows in memory.
+    /// Rows that have been read.
     Memory(Arc<Dataset>),
 }
 
 impl Input {
     /// One file, read in the usual way.
     pub fn file(data: impl Into<PathBuf>) -> Self {
-        Self::Files {
-            data: data.into(),
-            labels: Vec::new(),
-            reader: Box::default(),
+        Self::files(data.into(), Vec::new(), Reader::default())
+    }
+
+    /// A file or folder, with files of `id,label` of which a later one wins.
+    pub fn files(data: PathBuf, labels: Vec<PathBuf>, reader: Reader) -> Self {
+        Self::Unread {
+            data: Data::Path(data),
+            given: Given::in_files(labels).into(),
+            reader: reader.into(),
         }
     }
 
     /// What embeds the data, if that is a folder of pictures.
     pub(crate) fn embedding(&self) -> Option<&EmbedSettings> {
         match self {
-            Self::Files { data, reader, .. } if holds_pictures(data) => Some(&reader.embed),
+            Self::Unread {
+                data: Data::Path(path),
+                reader,
+                ..
+            } if holds_pictures(path) => Some(&reader.embed),
             _ => None,
         }
     }
@@ -68,19 +88,28 @@ impl Input {
     /// The same data, with any pictures embedded by `embedding` if there is one.
     pub(crate) fn embedded_by(&self, embedding: Option<EmbedSettings>) -> Self {
         let mut input = self.clone();
-        if let (Self::Files { reader, .. }, Some(embedding)) = (&mut input, embedding) {
+        if let (Self::Unread { reader, .. }, Some(embedding)) = (&mut input, embedding) {
             reader.embed = embedding;
         }
         input
     }
 
-    pub(crate) fn load(&self, progress: &dyn Progress) -> Result<Arc<Dataset>> {
+    /// The same data, in which each column that `model` takes is a feature.
+    pub(crate) fn with_columns_of(mut self, model: &Model) -> Self {
+        if let Self::Unread { reader, .. } = &mut self {
+            reader.read.model_columns = model.columns().into_iter().collect();
+        }
+        self
+    }
+
+    /// The rows.
+    pub fn load(&self, progress: &dyn Progress) -> Result<Arc<Dataset>> {
         match self {
-            Self::Files {
+            Self::Unread {
                 data,
-                labels,
+                given,
                 reader,
-            } => reader.load(data, labels, progress).map(Arc::new),
+            } => reader.take(data, given, progress).map(Arc::new),
             Self::Memory(dataset) => Ok(dataset.clone()),
         }
     }
@@ -178,6 +207,7 @@ impl Job {
 
     /// Finds the faults that need no long work to find.
     pub(crate) fn check(&self) -> Result<()> {
+        self.options.check()?;
         if !self.name.is_empty() {
             Card::check_name(&self.name)?;
         }

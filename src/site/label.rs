@@ -1,6 +1,6 @@
 //! Labelling, which needs no network.
 
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 
 use super::lessons::Subject;
 use super::release::{Gated, Prepared};
@@ -19,6 +19,15 @@ pub(crate) enum Untaught {
     Refuse,
     /// Call them all unknown, so that an earlier result does not outlive the lessons that it was made from.
     Withdraw,
+}
+
+fn prepare(dataset: Arc<Dataset>, options: &Options) -> Result<Rows> {
+    Rows::new(
+        dataset,
+        &options.naming,
+        options.scale,
+        options.settings.identities,
+    )
 }
 
 /// Labels `rows` with what `teachers` taught. With a `release`, a session was just held on them.
@@ -44,6 +53,7 @@ pub(super) fn finish(
     if release.is_none() {
         rows.dataset.source.check_whole()?;
     }
+    rows.dataset.features.check_unchanged()?;
     Ok(Finished {
         rows,
         labelling,
@@ -80,13 +90,34 @@ pub fn label_alone(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Finished> {
-    let rows = Rows::new(
-        dataset.into(),
-        &options.naming,
-        options.scale,
-        options.settings.identities,
-    )?;
+    let rows = prepare(dataset.into(), options)?;
     finish(rows, Vec::new(), None, options, progress)
+}
+
+impl Job {
+    /// Labels the rows from their own labels, with no home and no peer.
+    pub fn label_alone(&self, progress: &dyn Progress) -> Result<Finished> {
+        self.check()?;
+        let dataset = self.input.load(progress)?;
+        let rows = prepare(dataset, &self.options)?;
+        if rows.vocabulary.classes.is_empty() {
+            return Err(Error::Input(format!(
+                "no row has a class; {}",
+                rows.dataset.labelling_advice()
+            )));
+        }
+        self.deliver(
+            finish(rows, Vec::new(), None, &self.options, progress)?,
+            progress,
+        )
+    }
+
+    fn deliver(&self, finished: Finished, progress: &dyn Progress) -> Result<Finished> {
+        if let Some(out) = &self.out {
+            out.write(&[""], std::slice::from_ref(&finished), progress)?;
+        }
+        Ok(finished)
+    }
 }
 
 impl Site {
@@ -132,12 +163,7 @@ impl Site {
                 options.settings = lesson.method.clone().check()?;
             }
         }
-        let rows = Rows::new(
-            dataset,
-            &options.naming,
-            options.scale,
-            options.settings.identities,
-        )?;
+        let rows = prepare(dataset, &options)?;
         let (teachers, lesson_notes) = offers.accept(&rows, &options.settings);
         if untaught == Untaught::Refuse && teachers.is_empty() && rows.vocabulary.classes.is_empty()
         {
@@ -147,10 +173,7 @@ impl Site {
             lesson_notes,
             ..finish(rows, teachers, None, &options, progress)?
         };
-        if let Some(out) = &job.out {
-            out.write(&[""], std::slice::from_ref(&finished), progress)?;
-        }
-        Ok(finished)
+        job.deliver(finished, progress)
     }
 
     /// Labels the rows that a session was just held on, with its lesson and every other peer's.

@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout_at;
 
 use super::engagement::check_grant;
+use super::stopping::{closing_if_stopped, unless_stopped};
 use super::{Engagement, Finished, Job, Peer, Site};
 use crate::net::{self, Closing, Connection, Listener, Purpose, Transport, Trusted};
 use crate::progress::Progress;
@@ -48,6 +49,14 @@ pub struct Meeting {
 }
 
 impl Meeting {
+    /// The `timeout` that a person asked for, if it is from a second to 30 days.
+    pub fn checked_timeout(seconds: f64) -> std::result::Result<Duration, &'static str> {
+        let is_allowed = (1.0..=30.0 * 86_400.0).contains(&seconds);
+        is_allowed
+            .then(|| Duration::from_secs_f64(seconds))
+            .ok_or("it must be from a second to 30 days")
+    }
+
     /// A meeting with `peer` that gives up after two minutes without progress.
     pub fn new(peer: &str, route: Route) -> Self {
         Self {
@@ -95,7 +104,7 @@ impl Site {
         let engagement = self.engage(&claim, job, &peer, meeting.sessions_per_day, progress)?;
 
         let runtime = net::runtime()?;
-        let (source, cause) = match route {
+        let (contact, cause) = match route {
             Opened::Address(address) => (
                 Contact::Address(address.clone()),
                 format!("no answer from {address}"),
@@ -125,7 +134,7 @@ impl Site {
             runtime: runtime.handle(),
             transport,
             timeout: meeting.timeout,
-            source,
+            contact,
             cause,
             has_connected: false,
         };
@@ -187,7 +196,7 @@ struct Attempts<'a> {
     runtime: &'a Handle,
     transport: Transport,
     timeout: Duration,
-    source: Contact,
+    contact: Contact,
     /// Why the last attempt failed.
     cause: String,
     has_connected: bool,
@@ -200,6 +209,11 @@ impl Attempts<'_> {
         let mut last_progress = Instant::now();
         let mut reached = None;
         loop {
+            if self.progress.is_stopped() {
+                return Err(Error::Network(
+                    "the session was stopped, and resumes when it is run again".into(),
+                ));
+            }
             let unfinished = party.unfinished()?;
             let now_at = unfinished
                 .as_ref()
@@ -227,7 +241,8 @@ impl Attempts<'_> {
                 continue;
             };
             self.has_connected = true;
-            let result = self.converse(&connection);
+            let result =
+                closing_if_stopped(self.progress, &connection, || self.converse(&connection));
             connection.close(Closing::Done);
             // Lets the closing packet leave.
             std::thread::sleep(Duration::from_millis(5));
@@ -253,9 +268,9 @@ impl Attempts<'_> {
 
     /// One attempt to meet. A stranger's knock is reported, and ends nothing.
     fn connect(&mut self, deadline: Instant) -> Result<Option<Connection>> {
-        let is_listener = matches!(self.source, Contact::Callers(_));
+        let is_listener = matches!(self.contact, Contact::Callers(_));
         let attempt = async {
-            match &mut self.source {
+            match &mut self.contact {
                 Contact::Callers(queue) => queue
                     .recv()
                     .await
@@ -267,10 +282,10 @@ impl Attempts<'_> {
                 }
             }
         };
-        let Ok(result) = self
-            .runtime
-            .block_on(async { timeout_at(deadline.into(), attempt).await })
-        else {
+        let waiting = unless_stopped(self.progress, async {
+            timeout_at(deadline.into(), attempt).await
+        });
+        let Some(Ok(result)) = self.runtime.block_on(waiting) else {
             return Ok(None);
         };
         match result {

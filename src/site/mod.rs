@@ -8,11 +8,13 @@ mod keys;
 mod label;
 mod lessons;
 mod meeting;
+mod models;
 mod oversight;
 mod predict;
 mod reader;
 mod release;
 mod simulate;
+mod stopping;
 #[cfg(test)]
 mod tests;
 
@@ -26,7 +28,9 @@ pub use keys::Trust;
 pub(crate) use label::Untaught;
 pub use label::label_alone;
 pub use meeting::{Meeting, Route, SESSIONS_PER_DAY};
-pub use oversight::Forgetting;
+pub(crate) use models::check_model_folder;
+pub use models::{adapt, predict, save_model, train};
+pub use oversight::{Forgetting, RESET_DISCLOSURE};
 pub use predict::{adapt_into, predict_into};
 pub use reader::Reader;
 pub use simulate::{MOST_SITES, simulate, simulate_all, site_names};

@@ -12,6 +12,12 @@ use crate::progress::Progress;
 use crate::store::{Identity, Ledger, Peers};
 use crate::{Error, Result};
 
+/// What a person must have read before [`Site::reset_ledger`].
+pub const RESET_DISCLOSURE: &str = "a reset puts these rows in new cells. A peer that has had sessions on the old cells, or that \
+    compares notes with one that has, can subtract old means from new ones and so may isolate single rows. With \
+    another embedding, it learns a second view of the same rows. A home that has lost sessions goes on without \
+    them. Either way, `colabel audit` can no longer prove a floor";
+
 /// What [`Site::forget`] did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Forgetting {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Destination, Input};
-use crate::data;
+use crate::data::{self, Data};
 use crate::glc::AdaptSettings;
 use crate::labeller::Model;
 use crate::output::{self, PredictionWriter, Tally};
@@ -45,26 +45,30 @@ pub fn predict_into(
     check(out, &[], model)?;
     let folder = model;
     let mut model = Model::load_on(folder, device)?;
-    let input = &input.embedded_by(model.embedding(folder));
+    let input = &input
+        .embedded_by(model.embedding(folder))
+        .with_columns_of(&model);
     if no_unknown {
         model = model.without_unknown()?;
     }
     let output = Output::begin(&out.folder)?;
     let mut writer = PredictionWriter::begin(&model, &output, &out.options)?;
     // Label files and tracks can span shards, so with either the folder is read whole.
-    if let Input::Files {
-        data,
-        labels,
+    if let Input::Unread {
+        data: Data::Path(data),
+        given,
         reader,
     } = input
         && data.is_dir()
-        && labels.is_empty()
+        && given.is_empty()
         && !model.identities
         && !data::holds_pictures(data)
     {
-        data::read_each(data, &reader.read, |shard| writer.add(shard, progress))?;
+        data::read_each(data, &reader.read, |shard| {
+            writer.add(shard.into(), progress)
+        })?;
     } else {
-        writer.add(&*input.load(progress)?, progress)?;
+        writer.add(input.load(progress)?, progress)?;
     }
     let tally = writer.finish()?;
     output::finish(output, progress)?;
@@ -92,7 +96,9 @@ pub fn adapt_into(
         model,
     )?;
     let source = Model::load_on(model, device)?;
-    let input = input.embedded_by(source.embedding(model));
+    let input = input
+        .embedded_by(source.embedding(model))
+        .with_columns_of(&source);
     let mut dataset = input.load(progress)?;
     let adapted = source.adapt(&dataset, input.embedding(), settings, progress)?;
     let output = Output::begin(&out.folder)?;
@@ -104,7 +110,7 @@ pub fn adapt_into(
         dataset = input.embedded_by(embedding).load(progress)?;
     }
     let mut writer = PredictionWriter::begin(&adapted, &output, &out.options)?;
-    writer.add(&dataset, progress)?;
+    writer.add(dataset, progress)?;
     let tally = writer.finish()?;
     output::finish(output, progress)?;
     Ok(tally)

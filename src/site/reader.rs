@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::data::{self, Dataset, ReadOptions, Source};
+use crate::data::{self, Data, Dataset, Given, ReadOptions, Source};
 use crate::embed::{self, EmbedSettings};
 use crate::progress::Progress;
 use crate::text::printable;
@@ -33,17 +33,28 @@ impl Reader {
         labels: &[PathBuf],
         progress: &dyn Progress,
     ) -> Result<Dataset> {
-        if data::holds_pictures(data) {
+        self.take(
+            &Data::Path(data.to_owned()),
+            &Given::in_files(labels.to_vec()),
+            progress,
+        )
+    }
+
+    /// The same for rows and labels that may be in memory.
+    pub fn take(&self, data: &Data, given: &Given, progress: &dyn Progress) -> Result<Dataset> {
+        if let Data::Path(folder) = data
+            && data::holds_pictures(folder)
+        {
             return self
-                .embed_pictures(data, None, progress)?
-                .with_labels(labels, &self.read);
+                .embed_pictures(folder, None, progress)?
+                .with_given(given, &self.read);
         }
         progress.phase("Reading");
-        data::read(data, labels, &self.read)
+        data::read_given(data, given, &self.read)
     }
 
     /// Embeds the pictures in `folder`, resuming from `checkpoint` if there is one.
-    pub(crate) fn embed_pictures(
+    pub fn embed_pictures(
         &self,
         folder: &Path,
         checkpoint: Option<&Path>,

@@ -57,7 +57,7 @@ impl Prepared {
         let public = rows.survey_without(&rule.private, settings.identities)?;
         let survey = public.as_ref().unwrap_or(&rows.survey);
         let release = Release::new(page, &rows.dataset, &rows.vocabulary, survey, &rule)?;
-        rows.dataset.source.check_whole()?;
+        rows.dataset.check_whole()?;
         Ok(Self { rows, release })
     }
 }

@@ -54,6 +54,7 @@ pub fn simulate_all(
     progress: &dyn Progress,
 ) -> Result<Vec<Finished>> {
     let names = site_names(datasets.len())?;
+    options.check()?;
     let sites: Vec<Result<Prepared>> = (datasets.into_par_iter().zip(names))
         .map(|(dataset, name)| {
             let place = format!("site {}", describe(name, &dataset));

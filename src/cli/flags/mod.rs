@@ -31,11 +31,7 @@ pub(crate) struct Single {
 
 impl Single {
     pub(crate) fn input(self, reader: Reader) -> Input {
-        Input::Files {
-            data: self.data,
-            labels: self.labels,
-            reader: Box::new(reader),
-        }
+        Input::files(self.data, self.labels, reader)
     }
 }
 

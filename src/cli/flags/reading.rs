@@ -72,7 +72,7 @@ impl From<ReadFlags> for ReadOptions {
             by_position: flags.by_position,
             array: flags.array,
             extractor: flags.extractor,
-            fully_labelled: false,
+            ..Self::default()
         }
     }
 }

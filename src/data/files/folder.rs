@@ -15,7 +15,7 @@ use crate::text::{counted, some_of};
 const NO_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// One file of a table.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Shard {
     pub path: PathBuf,
     /// Its path within the table's folder. It is empty if the table is this one file.

@@ -1,7 +1,7 @@
-//! Reads a data file and its label files into one [`Dataset`].
+//! Reads data and its labels into one [`Dataset`].
 //!
 //! A path is a file of some `form`, or a `folder` of them. It holds `arrays` or `tables`, and `labels` files then `line_up`
-//! with its rows.
+//! with its rows. What is `given` in memory takes the same ways.
 
 mod arrays;
 mod delta;
@@ -9,6 +9,7 @@ mod extractor;
 mod fault;
 mod folder;
 mod form;
+mod given;
 mod labels;
 mod line_up;
 mod options;
@@ -18,14 +19,18 @@ mod tables;
 
 use std::path::{Path, PathBuf};
 
+use arrow_array::RecordBatch;
+
+pub use self::arrays::{HeldArray, HeldMatrix};
 pub(crate) use self::arrays::{write_npy_header, write_npy_rows};
 pub(crate) use self::extractor::Extractor;
-use self::fault::Reading;
+use self::fault::{Fault, Reading};
 use self::folder::{Contents, Shard};
 pub(crate) use self::folder::{has_pictures, holds_pictures};
 use self::form::Form;
+pub use self::given::{Data, Given};
 pub use self::options::{Decimal, LineUp, ReadOptions};
-use self::tables::{Annotations, Request, Settled, Wanted};
+use self::tables::{Annotations, Request, Settled, Table, Wanted};
 use super::dataset::Dataset;
 use super::source::Source;
 use crate::{Error, Result};
@@ -47,14 +52,13 @@ impl Draft {
         }
     }
 
-    fn of_table(
-        Settled {
+    fn of_table(table: Table, given: &Given, options: &ReadOptions) -> Reading<Self> {
+        let Settled {
             features,
             columns,
             mut annotations,
-        }: Settled,
-        options: &ReadOptions,
-    ) -> Reading<Self> {
+        } = tables::settle(table, options)?;
+        given.supersede(&mut annotations);
         annotations.check_unique(&annotations.first_rows()?)?;
         let labels = annotations.given_labels(options)?;
         let groups = annotations.given_groups();
@@ -86,7 +90,12 @@ impl Draft {
     }
 
     /// None for a table without rows.
-    fn read(form: Form, shards: &[Shard], options: &ReadOptions) -> Reading<Option<Self>> {
+    fn read(
+        form: Form,
+        shards: &[Shard],
+        given: &Given,
+        options: &ReadOptions,
+    ) -> Reading<Option<Self>> {
         let path = &shards[0].path;
         let array = options.array.as_deref();
         Ok(Some(match form {
@@ -113,13 +122,81 @@ impl Draft {
                 if table.rows() == 0 {
                     return Ok(None);
                 }
-                Self::of_table(tables::settle(table, options)?, options)?
+                Self::of_table(table, given, options)?
             }
         }))
     }
 
+    fn of_path(path: &Path, given: &Given, options: &ReadOptions) -> Result<Self> {
+        let (mut draft, source) = watched(path, || {
+            let Contents {
+                form,
+                shards,
+                notes,
+            } = Contents::of(path)?;
+            let mut draft =
+                Self::read(form, &shards, given, options)?.ok_or("there are no rows")?;
+            draft.dataset.notes.extend(notes);
+            Ok(draft)
+        })?;
+        draft.dataset.source = source;
+        if let Some(record) = Extractor::read(path)? {
+            draft.dataset.extractor = Some(record.fingerprint);
+            draft.dataset.pictures = Some(record.folder);
+        }
+        Ok(draft)
+    }
+
+    fn of_batches(batches: &[RecordBatch], given: &Given, options: &ReadOptions) -> Reading<Self> {
+        let table = tables::read_batches(
+            batches,
+            Request {
+                options,
+                wanted: Wanted::Data,
+            },
+        )?;
+        let rows = table.rows();
+        let draft = Self::of_table(table, given, options)?;
+        // The caller matches results with rows by their order, so none may be left out, as a file's total is.
+        if draft.dataset.rows() < rows {
+            return Err("the first or last row is the sum of the others; drop it".into());
+        }
+        Ok(draft)
+    }
+
+    fn of(data: &Data, given: &Given, options: &ReadOptions) -> Result<Self> {
+        match data {
+            Data::Path(path) => Self::of_path(path, given, options),
+            Data::Matrix(matrix, names) => {
+                let (features, columns) = matrix
+                    .features(names.as_deref(), options)
+                    .map_err(in_memory)?;
+                let dataset = Dataset {
+                    columns,
+                    ..Dataset::numbered(features)
+                };
+                Ok(Self {
+                    heading: names.clone().unwrap_or_default(),
+                    ..Self::of_matrix(dataset, false)
+                })
+            }
+            Data::Table(batches) => Self::of_batches(batches, given, options).map_err(in_memory),
+        }
+    }
+
+    fn apply(&mut self, given: &Given, options: &ReadOptions) -> Result<()> {
+        given
+            .apply_lists(&mut self.dataset, options)
+            .map_err(in_memory)?;
+        self.has_ids |= given.ids.is_some();
+        self.apply_files(&given.files, options)?;
+        given
+            .apply_corrections(&mut self.dataset, options)
+            .map_err(in_memory)
+    }
+
     /// Applies label files in turn. The first may give ids to rows that have none.
-    fn apply(&mut self, files: &[PathBuf], options: &ReadOptions) -> Result<()> {
+    fn apply_files(&mut self, files: &[PathBuf], options: &ReadOptions) -> Result<()> {
         for (number, path) in files.iter().enumerate() {
             let (mut table, _) = watched(path, || {
                 let Contents { form, shards, .. } = Contents::of(path)?;
@@ -156,6 +233,10 @@ impl Draft {
     }
 }
 
+fn in_memory(fault: Fault) -> Error {
+    Error::Input(fault.to_string())
+}
+
 /// Runs `read` on what is at `path`, which must hold still meanwhile, and names it in any fault.
 fn watched<T>(path: &Path, read: impl FnOnce() -> Reading<T>) -> Result<(T, Source)> {
     Source::watch(path, || read().map_err(|fault| Error::in_file(path, fault)))
@@ -165,32 +246,28 @@ fn watched<T>(path: &Path, read: impl FnOnce() -> Reading<T>) -> Result<(T, Sour
 ///
 /// The rows are those of one whole version of the file, whatever becomes of it afterwards.
 pub fn read(data: &Path, label_files: &[PathBuf], options: &ReadOptions) -> Result<Dataset> {
-    let (mut draft, source) = watched(data, || {
-        let Contents {
-            form,
-            shards,
-            notes,
-        } = Contents::of(data)?;
-        let mut draft = Draft::read(form, &shards, options)?.ok_or("there are no rows")?;
-        draft.dataset.notes.extend(notes);
-        Ok(draft)
-    })?;
-    draft.dataset.source = source;
-    if let Some(record) = Extractor::read(data)? {
-        draft.dataset.extractor = Some(record.fingerprint);
-        draft.dataset.pictures = Some(record.folder);
-    }
-    draft.apply(label_files, options)?;
-    draft
-        .finish(options)
-        .map_err(|fault| Error::in_file(data, fault))
+    read_given(
+        &Data::Path(data.to_owned()),
+        &Given::in_files(label_files.to_vec()),
+        options,
+    )
+}
+
+/// The same for rows and labels that may be in memory.
+pub fn read_given(data: &Data, given: &Given, options: &ReadOptions) -> Result<Dataset> {
+    let mut draft = Draft::of(data, given, options)?;
+    draft.apply(given, options)?;
+    draft.finish(options).map_err(|fault| match data {
+        Data::Path(path) => Error::in_file(path, fault),
+        _ => in_memory(fault),
+    })
 }
 
 /// Gives `take` the shards of the `folder` one at a time. Rows without ids are numbered on from one to the next.
 pub(crate) fn read_each(
     folder: &Path,
     options: &ReadOptions,
-    mut take: impl FnMut(&Dataset) -> Result<()>,
+    mut take: impl FnMut(Dataset) -> Result<()>,
 ) -> Result<()> {
     let in_folder = |fault| Error::in_file(folder, fault);
     let read_all = || {
@@ -201,7 +278,9 @@ pub(crate) fn read_each(
         } = Contents::of(folder).map_err(in_folder)?;
         let mut rows = 0;
         for shard in shards.chunks(1) {
-            let Some(mut draft) = Draft::read(form, shard, options).map_err(in_folder)? else {
+            let Some(mut draft) =
+                Draft::read(form, shard, &Given::default(), options).map_err(in_folder)?
+            else {
                 continue;
             };
             let numbers = rows..rows + draft.dataset.rows();
@@ -211,7 +290,7 @@ pub(crate) fn read_each(
             }
             draft.dataset.notes.extend(notes.iter().cloned());
             take(
-                &draft
+                draft
                     .finish(options)
                     .map_err(|fault| Error::in_file(&shard[0].path, fault))?,
             )?;
@@ -225,11 +304,11 @@ pub(crate) fn read_each(
 }
 
 impl Dataset {
-    /// Applies label files that name rows by id. A later label wins.
-    pub fn with_labels(self, files: &[PathBuf], options: &ReadOptions) -> Result<Self> {
+    /// Applies what is `given` to rows that have ids already.
+    pub fn with_given(self, given: &Given, options: &ReadOptions) -> Result<Self> {
         let mut draft = Draft::of_matrix(self, true);
-        draft.apply(files, options)?;
-        if let Some(path) = files.first() {
+        draft.apply(given, options)?;
+        if let Some(path) = given.files.first() {
             draft
                 .dataset
                 .check_placeholders(options)

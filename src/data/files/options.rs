@@ -1,5 +1,7 @@
 //! What a user can say about how files are to be read.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 /// How to read files whose columns have other names or conventions.
@@ -35,6 +37,9 @@ pub struct ReadOptions {
     /// Every row is meant to have a label, as for an evaluation, so none can be a stand-in for "unlabelled".
     #[serde(skip)]
     pub fully_labelled: bool,
+    /// The names in the [`Schema`](crate::data::Schema) of the model that the rows are for. Each is a feature, however it looks here.
+    #[serde(skip)]
+    pub model_columns: BTreeSet<String>,
 }
 
 /// How a labels file's lines meet rows that have no ids.

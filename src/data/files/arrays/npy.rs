@@ -19,11 +19,15 @@ pub(super) fn header(reader: impl Read) -> Reading<NpyHeader> {
 }
 
 pub(super) fn element(header: &NpyHeader) -> Reading<Element> {
+    element_of(header.dtype())
+}
+
+pub(super) fn element_of(kind: DType) -> Reading<Element> {
     let not_numbers = format!(
-        "the array holds {}, not numbers; save it with .astype('float32')",
-        header.dtype().descr()
+        "the array holds {}, not numbers; convert it with .astype('float32')",
+        kind.descr()
     );
-    let DType::Plain(number) = header.dtype() else {
+    let DType::Plain(number) = kind else {
         return Err(not_numbers.into());
     };
     let bytes = number.size_field() as usize;

@@ -1,19 +1,19 @@
 //! A Matrix Market file, with the names of its cells and genes if they lie beside it as 10x Genomics' tools write them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io::BufRead;
 use std::path::Path;
 
 use super::market::Market;
+use super::named::NamedColumns;
 use super::shapes::check_sparse;
-use crate::data::dataset::{Columns, Dataset};
+use crate::data::dataset::Dataset;
 use crate::data::features::Features;
 use crate::data::files::fault::Reading;
 use crate::data::files::options::ReadOptions;
 use crate::data::files::stream;
 use crate::data::sparse::Sparse;
 use crate::limits;
-use crate::names::Key;
 use crate::text::{counted, quoted};
 
 const GENES: &str = "Gene Expression";
@@ -43,46 +43,34 @@ fn beside(matrix: &Path, names: &[&str]) -> Reading<Option<Vec<String>>> {
 struct Genes {
     /// The column that each listed feature becomes, if it is used.
     places: Vec<Option<u32>>,
-    columns: Columns,
+    named: NamedColumns,
+    /// The listed features that are no genes.
+    others: usize,
 }
 
 impl Genes {
-    /// From lines of an id, a symbol and a kind. As in scanpy, genes go by their symbols, a second `X` is `X-1`, and other
-    /// kinds of feature are left out.
-    fn new(lines: &[String], by_position: bool) -> Self {
+    /// From lines of an id, a symbol and a kind. As in scanpy, genes go by their symbols, and other kinds of
+    /// feature are left out.
+    fn new(lines: &[String], options: &ReadOptions) -> Self {
         let is_gene = |line: &String| line.split('\t').nth(2) == Some(GENES);
         let has_genes = lines.iter().any(is_gene);
         let used: Vec<usize> = (0..lines.len())
             .filter(|&line| !has_genes || is_gene(&lines[line]))
             .collect();
-        let mut repeats = HashMap::<Key, usize>::new();
-        let mut taken = HashSet::new();
-        let mut names = Vec::new();
-        for &line in &used {
-            let symbol = lines[line]
-                .split('\t')
-                .take(2)
-                .last()
-                .unwrap_or_default()
-                .trim();
-            let mut name = symbol.to_owned();
-            while !taken.insert(Key::of(&name)) {
-                let repeat = repeats.entry(Key::of(symbol)).or_default();
-                *repeat += 1;
-                name = format!("{symbol}-{repeat}");
-            }
-            names.push(name);
-        }
-        let (columns, mut order) =
-            Columns::sorted(&names.iter().map(String::as_str).collect::<Vec<_>>());
-        if by_position {
-            order.sort_unstable();
-        }
+        let symbols = used.iter().map(|&line| {
+            let fields = lines[line].split('\t');
+            fields.take(2).last().unwrap_or_default()
+        });
+        let named = NamedColumns::new(symbols, options);
         let mut places = vec![None; lines.len()];
-        for (place, gene) in (0..).zip(order) {
+        for (place, &gene) in (0..).zip(&named.order) {
             places[used[gene]] = Some(place);
         }
-        Self { places, columns }
+        Self {
+            places,
+            named,
+            others: lines.len() - used.len(),
+        }
     }
 }
 
@@ -116,17 +104,14 @@ pub(in crate::data::files) fn read_market(
     let cells = beside(path, &["barcodes"])?;
     let listed = beside(path, &["features", "genes"])?;
     let is_turned = is_turned(&market, cells.as_ref(), listed.as_ref())?;
-    let genes = listed
-        .as_ref()
-        .map(|lines| Genes::new(lines, options.by_position));
+    let genes = listed.as_ref().map(|lines| Genes::new(lines, options));
     let mut shape = market.shape;
     if is_turned {
         shape.reverse();
     }
-    let all = shape[1];
     shape[1] = genes
         .as_ref()
-        .map_or(all, |genes| genes.columns.names.len());
+        .map_or(shape[1], |genes| genes.named.order.len());
     limits::check_shape(shape[0], shape[1])?;
     check_sparse(path.metadata()?.len(), shape[0], market.count)?;
     let matrix = Sparse::gather(shape, market.count, |sink| {
@@ -144,14 +129,14 @@ pub(in crate::data::files) fn read_market(
     })?;
 
     let mut dataset = Dataset::numbered(Features::sparse(matrix));
-    dataset.columns = genes
-        .map(|genes| genes.columns)
-        .filter(|_| !options.by_position);
-    if shape[1] < all {
-        dataset.notes.push(format!(
-            "left out {} of other kinds than {GENES}",
-            counted(all - shape[1], "feature")
-        ));
+    if let Some(Genes { named, others, .. }) = genes {
+        dataset.columns = named.columns;
+        if others > 0 {
+            dataset.notes.push(format!(
+                "left out {} of other kinds than {GENES}",
+                counted(others, "feature")
+            ));
+        }
     }
     let Some(cells) = cells else {
         dataset.notes.extend(

@@ -1,7 +1,7 @@
 //! What a table says about its rows: their ids, labels and groups.
 
 use super::roles::Role;
-use super::table::{Places, Table};
+use super::table::{Places, Table, unpadded};
 use crate::data::details::{Detail, Texts};
 
 /// Each column that is present has an entry for every row.
@@ -18,6 +18,32 @@ pub(in crate::data::files) struct Annotations {
     pub origins: Option<Texts>,
     pub details: Vec<Detail>,
     pub notes: Vec<String>,
+}
+
+fn texts(column: &Texts) -> Texts {
+    let mut texts = Texts::default();
+    column.iter().for_each(|text| texts.push(unpadded(text)));
+    texts
+}
+
+impl Annotations {
+    /// From the `ids`, `labels` and `groups` that a caller gives for this many `rows`.
+    pub(in crate::data::files) fn of_columns(
+        rows: usize,
+        [ids, labels, groups]: [Option<&Texts>; 3],
+    ) -> Self {
+        Self {
+            heading: Vec::new(),
+            places: Places::of_rows(rows),
+            ids: ids.map(|ids| texts(ids).to_strings()),
+            ids_are_index: false,
+            labels: labels.map(texts),
+            groups: groups.map(texts),
+            origins: None,
+            details: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
 }
 
 impl From<Table> for Annotations {

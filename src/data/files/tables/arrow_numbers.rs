@@ -1,4 +1,4 @@
-//! A Parquet batch's features: a column each, one column of lists, or one of Spark's vectors.
+//! An Arrow batch's features: a column each, one column of lists, or one of Spark's vectors.
 
 use std::borrow::Cow;
 
@@ -29,6 +29,13 @@ pub(super) fn is_number_list(kind: &DataType) -> bool {
 
 pub(super) fn is_spark_vector(kind: &DataType) -> bool {
     matches!(kind, DataType::Struct(fields) if fields.iter().map(|field| field.name()).eq(["type", "size", "indices", "values"]))
+}
+
+/// The values in a usual row of `array`, if it holds lists.
+pub(super) fn list_length(array: &dyn Array) -> Option<usize> {
+    let rows = array.len().min(TURNED);
+    let lists = Lists::of(&array.slice(0, rows)).ok()?;
+    lists.items().len().checked_div(rows)
 }
 
 /// A null becomes NaN.
@@ -74,14 +81,21 @@ impl Lists {
         ))
     }
 
+    /// The items of these lists, which may be a slice of many more.
+    fn items(&self) -> ArrayRef {
+        let offsets = self.0.offsets();
+        let [first, end] = [offsets[0], offsets[self.0.len()]].map(|offset| offset as usize);
+        self.0.values().slice(first, end - first)
+    }
+
     /// The list of `row`, given the `items` of all.
     fn row<'a, T>(&self, row: usize, items: &'a [T]) -> &'a [T] {
         let offsets = self.0.offsets();
         if self.0.is_null(row) {
-            &[]
-        } else {
-            &items[offsets[row] as usize..offsets[row + 1] as usize]
+            return &[];
         }
+        let [first, end] = [row, row + 1].map(|row| (offsets[row] - offsets[0]) as usize);
+        &items[first..end]
     }
 }
 
@@ -139,7 +153,8 @@ impl Table {
             return self.add_vectors(array.as_struct(), column, place);
         }
         let lists = Lists::of(array)?;
-        let items = floats(lists.0.values())?;
+        let items = lists.items();
+        let items = floats(&items)?;
         self.expect_lists_of(lists.row(0, &items).len())?;
         let first = self.add_rows((place..place + array.len()).map(|place| place as u64))?;
         for row in 0..array.len() {
@@ -162,9 +177,10 @@ impl Table {
         let sizes = cast(vectors.column(1), &DataType::Int32)?;
         let sizes = sizes.as_primitive::<Int32Type>();
         let indices = Lists::of(vectors.column(2))?;
-        let all_indices = cast(indices.0.values(), &DataType::Int32)?;
+        let all_indices = cast(&indices.items(), &DataType::Int32)?;
         let values = Lists::of(vectors.column(3))?;
-        let all_values = floats(values.0.values())?;
+        let all_values = values.items();
+        let all_values = floats(&all_values)?;
         for row in 0..vectors.len() {
             let values = if vectors.is_null(row) {
                 &[]

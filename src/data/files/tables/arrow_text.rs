@@ -1,4 +1,4 @@
-//! A Parquet column as text.
+//! An Arrow column as text.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;

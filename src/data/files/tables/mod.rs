@@ -1,8 +1,10 @@
 //! Files that hold a table. Each reader fills a [`Table`], and `settle` then decides what its columns are.
 
 mod annotations;
+mod arrow_columns;
 mod arrow_numbers;
 mod arrow_text;
+mod batches;
 mod candidate;
 mod delimited;
 mod first_line;
@@ -25,10 +27,11 @@ mod totals;
 mod workbook;
 
 pub(super) use self::annotations::Annotations;
+pub(super) use self::batches::read_batches;
 pub(super) use self::markers::{is_missing_marker, is_placeholder};
 pub(super) use self::roles::{Request, Wanted, check_chosen_names};
 pub(super) use self::settle::{Settled, settle};
-use self::table::Table;
+pub(super) use self::table::Table;
 use super::fault::Reading;
 use super::folder::Shard;
 use super::form::Form;

@@ -1,31 +1,23 @@
 //! Parquet: one file, or a folder of shards as Spark, Ray, DuckDB and Hugging Face datasets write it.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
 use rayon::prelude::*;
-use serde_json::Value;
 
-use super::arrow_numbers::{is_number, is_number_list, is_spark_vector};
-use super::arrow_text::{CellFault, texts};
-use super::roles::{Holds, Request, Role};
+use super::arrow_columns::{ArrowColumns, batch_rows};
+use super::arrow_numbers::is_number_list;
+use super::roles::{Request, Role};
 use super::table::{Heading, Table};
 use crate::data::files::fault::Reading;
 use crate::data::files::folder::Shard;
 use crate::data::files::overlap::overlapped;
 use crate::limits;
-use crate::text::quoted;
-
-/// About the values in a batch, and the fewest and the most rows.
-const BATCH: usize = 1 << 20;
-const BATCH_ROWS: (usize, usize) = (256, 8192);
 
 /// What a column's pages unpack to.
 #[derive(Clone, Copy, Default)]
@@ -39,32 +31,13 @@ struct Footer {
     metadata: ArrowReaderMetadata,
     rows: usize,
     extents: Vec<Extent>,
-    /// For each column of Hugging Face's `ClassLabel` codes, their names.
-    class_names: HashMap<usize, Vec<String>>,
-    /// pandas describes its index as columns' names, or as a range.
-    pandas_index: Vec<Value>,
+    columns: ArrowColumns,
 }
 
 impl Footer {
     fn read(path: &Path) -> Reading<Self> {
         let metadata = ArrowReaderMetadata::load(&File::open(path)?, Default::default())?;
         let schema = metadata.schema();
-        let described = |key: &str| -> Value {
-            schema
-                .metadata()
-                .get(key)
-                .and_then(|text| serde_json::from_str(text).ok())
-                .unwrap_or_default()
-        };
-        let hugging_face = described("huggingface");
-        let mut class_names = HashMap::new();
-        for (column, field) in schema.fields().iter().enumerate() {
-            let feature = &hugging_face["info"]["features"][field.name()];
-            let names = [feature, &feature["feature"], &feature[0]]
-                .into_iter()
-                .find_map(|feature| serde_json::from_value(feature["names"].clone()).ok());
-            class_names.extend(names.map(|names| (column, names)));
-        }
         let mut extents = vec![Extent::default(); schema.fields().len()];
         let mut rows = 0usize;
         for group in metadata.metadata().row_groups() {
@@ -81,16 +54,11 @@ impl Footer {
                     .saturating_add(u64::try_from(bytes)?.max(values.saturating_mul(4)));
             }
         }
-        let pandas_index = described("pandas")["index_columns"]
-            .as_array()
-            .cloned()
-            .unwrap_or_default();
         Ok(Self {
+            columns: ArrowColumns::new(schema.clone()),
             metadata,
             rows,
             extents,
-            class_names,
-            pandas_index,
         })
     }
 
@@ -99,57 +67,15 @@ impl Footer {
         (self.extents[column].values / self.rows.max(1) as u64) as usize
     }
 
-    fn holds(&self, column: usize, kind: &DataType) -> Holds {
-        match kind {
-            _ if self.class_names.contains_key(&column) && !kind.is_nested() => Holds::Description,
-            _ if self.class_names.contains_key(&column) => Holds::Other,
-            _ if is_spark_vector(kind) || (is_number_list(kind) && self.rows == 0) => {
-                Holds::Lists(usize::MAX)
-            }
-            _ if is_number_list(kind) => Holds::Lists(self.length(column)),
-            _ if is_number(kind) => Holds::Numbers,
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View | DataType::Null => {
-                Holds::Text
-            }
-            DataType::Dictionary(_, values) => self.holds(column, values),
-            DataType::FixedSizeBinary(16) => Holds::Description,
-            _ if kind.is_temporal() => Holds::Description,
-            _ => Holds::Other,
-        }
-    }
-
     fn heading(&self) -> Heading {
-        let fields = self.metadata.schema().fields();
-        let index = self
-            .pandas_index
-            .iter()
-            .filter_map(|name| Some(fields.find(name.as_str()?)?.0));
-        Heading {
-            place_word: "row",
-            names: fields.iter().map(|field| field.name().clone()).collect(),
-            holds: fields
-                .iter()
-                .enumerate()
-                .map(|(column, field)| self.holds(column, field.data_type()))
-                .collect(),
-            index: index.collect(),
-        }
-    }
-
-    /// The ids of the rows, if pandas numbered them other than from 0.
-    fn index_range(&self) -> Option<Vec<String>> {
-        let range = self.pandas_index.first()?;
-        let start = range["start"].as_i64()?;
-        let step = range["step"].as_i64()?;
-        let ids = (0..self.rows as i64)
-            .map(|row| start.saturating_add(step.saturating_mul(row)).to_string());
-        ((start, step) != (0, 1)).then(|| ids.collect())
+        self.columns
+            .heading(|column| (self.rows > 0).then(|| self.length(column)))
     }
 
     /// Readers that each give some of the `used` columns, in batches of the same rows, and can run side by side.
     fn readers(&self, path: &Path, used: &[usize]) -> Reading<Vec<ParquetRecordBatchReader>> {
         let width: usize = used.iter().map(|&column| self.length(column)).sum();
-        let rows = (BATCH / width.max(1)).clamp(BATCH_ROWS.0, BATCH_ROWS.1);
+        let rows = batch_rows(width);
         let reader = |columns: &[usize]| {
             let mask =
                 ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
@@ -169,67 +95,6 @@ impl Footer {
 }
 
 impl Table {
-    /// The columns that are read, in the file's order.
-    fn used_columns(&self) -> Vec<usize> {
-        let texts = self
-            .texts
-            .iter()
-            .map(|text| text.column)
-            .filter(|&column| column < self.own_columns);
-        let mut used: Vec<usize> = texts
-            .chain(self.header.all(Role::Feature))
-            .chain(self.header.column(Role::List))
-            .collect();
-        used.sort_unstable();
-        used
-    }
-
-    /// Adds the rows from this `place` of a file on, given the `arrays` of its `used` columns.
-    fn add_arrays(
-        &mut self,
-        arrays: &[ArrayRef],
-        used: &[usize],
-        place: usize,
-        footer: &Footer,
-        request: Request,
-    ) -> Reading<()> {
-        let array = |column: usize| &arrays[used.partition_point(|&other| other < column)];
-        let first = self.rows();
-        if let Some(column) = self.header.column(Role::List) {
-            self.add_list_rows(array(column), column, place)?;
-        } else {
-            self.add_rows((place..place + arrays[0].len()).map(|place| place as u64))?;
-        }
-        if !self.candidates.is_empty() {
-            let candidates: Vec<&ArrayRef> = self
-                .candidates
-                .iter()
-                .map(|candidate| array(candidate.column))
-                .collect();
-            self.fill_candidates(first, &candidates, request.options.decimal)?;
-        }
-        for text in self
-            .texts
-            .iter_mut()
-            .filter(|text| text.column < self.own_columns)
-        {
-            let names = footer.class_names.get(&text.column).map(Vec::as_slice);
-            let cells = texts(array(text.column), text.role, names).map_err(
-                |CellFault { row, fault }| {
-                    format!(
-                        "row {}, column {}: {fault}",
-                        place + row,
-                        quoted(&self.header.names[text.column])
-                    )
-                },
-            )?;
-            cells
-                .iter()
-                .for_each(|cell| text.push(cell.unwrap_or_default()));
-        }
-        Ok(())
-    }
-
     fn add_parquet(&mut self, path: &Path, footer: &Footer, request: Request) -> Reading<()> {
         let used = self.used_columns();
         let mut readers = footer.readers(path, &used)?;
@@ -257,7 +122,7 @@ impl Table {
                 .map(|array| array.len())
                 .filter(|&rows| rows > 0)
             {
-                self.add_arrays(arrays, &used, place, footer, request)?;
+                self.add_arrays(arrays, &used, place, &footer.columns, request)?;
                 place += rows;
             }
             Ok(())
@@ -310,7 +175,10 @@ pub(super) fn read(shards: &[Shard], request: Request) -> Reading<Table> {
                 if number == 0 {
                     table.check_extent(&footers, size)?;
                 }
-                table.index_range = footer.index_range().filter(|_| shards.len() == 1);
+                table.index_range = footer
+                    .columns
+                    .index_range(footer.rows)
+                    .filter(|_| shards.len() == 1);
                 table.add_parquet(&shard.path, footer, request)
             })
         })?;

@@ -86,7 +86,9 @@ impl ReadOptions {
     }
 
     pub(super) fn keeps(&self, name: &str) -> bool {
-        self.keep.iter().any(|kept| Key::of(kept) == Key::of(name))
+        let key = Key::of(name);
+        self.model_columns.contains(key.as_str())
+            || self.keep.iter().any(|kept| Key::of(kept) == key)
     }
 }
 

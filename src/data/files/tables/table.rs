@@ -21,6 +21,15 @@ pub(in crate::data::files) struct Places {
 }
 
 impl Places {
+    /// Rows that are numbered from 0.
+    pub(super) fn of_rows(count: usize) -> Self {
+        Self {
+            word: "row",
+            numbers: (0..count as u64).collect(),
+            shards: Vec::new(),
+        }
+    }
+
     pub(in crate::data::files) fn len(&self) -> usize {
         self.numbers.len()
     }
@@ -53,10 +62,14 @@ pub(super) struct TextColumn {
     pub texts: Texts,
 }
 
+/// Fixed-width exports pad with NULs as well as with spaces.
+pub(super) fn unpadded(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c == '\0')
+}
+
 impl TextColumn {
-    /// Fixed-width exports pad with NULs as well as with spaces.
     pub(super) fn push(&mut self, text: &str) {
-        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+        let text = unpadded(text);
         match self.role {
             Role::Detail => self.texts.push_start(text),
             _ => self.texts.push(text),
@@ -107,7 +120,7 @@ fn all_names(own: &[String], shard: &Shard) -> Vec<String> {
 }
 
 impl Table {
-    fn new(heading: Heading, shard: &Shard, request: Request) -> Reading<Self> {
+    pub(super) fn new(heading: Heading, shard: &Shard, request: Request) -> Reading<Self> {
         let own_columns = heading.names.len();
         let mut header = Header::new(all_names(&heading.names, shard), request.options)?;
         for column in heading.index {

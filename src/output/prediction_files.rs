@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::summary_text::{LISTED, column_width};
 use super::tables::VerdictWriter;
-use super::{Origin, OutputOptions, Verdict};
+use super::{Origin, OutputOptions, Prediction, Verdict};
 use crate::Result;
 use crate::data::Dataset;
 use crate::labeller::Model;
@@ -72,33 +73,18 @@ impl<'a> PredictionWriter<'a> {
     }
 
     /// Labels the rows of `dataset`. A label that it has already is kept.
-    pub(crate) fn add(&mut self, dataset: &Dataset, progress: &dyn Progress) -> Result<()> {
-        progress.phase("Labelling rows");
-        let beliefs = self.model.predict(dataset, progress)?;
-        dataset.source.check_whole()?;
-        let mut verdicts = Vec::with_capacity(dataset.rows());
-        for ((id, given), belief) in dataset.ids.iter().zip(&dataset.labels).zip(&beliefs) {
-            let best = belief.best();
-            verdicts.push(match given {
-                Some(label) => Verdict::given(id, label),
-                None => Verdict::inferred(
-                    id,
-                    self.model.name(best.label),
-                    best.score,
-                    self.least_confidence,
-                ),
-            });
+    pub(crate) fn add(&mut self, dataset: Arc<Dataset>, progress: &dyn Progress) -> Result<()> {
+        let prediction = Prediction::new(self.model, dataset, progress)?;
+        let mut verdicts = Vec::with_capacity(prediction.beliefs.len());
+        for (row, belief) in prediction.beliefs.iter().enumerate() {
+            let verdict = prediction.verdict(row, self.least_confidence);
             self.tables
-                .write_candidates(id, belief, &self.model.classes)?;
+                .write_candidates(verdict.id, belief, &self.model.classes)?;
+            verdicts.push(verdict);
         }
         self.tables.write(&verdicts)?;
         self.tally.count(&verdicts);
-        for note in dataset
-            .notes
-            .iter()
-            .chain(&self.model.note_on(dataset))
-            .map(|note| progress.wording()(note))
-        {
+        for note in prediction.notes {
             if !self.tally.notes.contains(&note) {
                 self.tally.notes.push(note);
             }
