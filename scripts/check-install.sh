@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the committed code outside the checkout, from its crate and from git, and runs each as a new user would.
+# Installs the committed code outside the checkout, with cargo from its crate and from git, and with pip from git, and
+# runs each as a new user would.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -25,4 +26,9 @@ try "$scratch/from-crate" "$scratch/crate"
 git clone --quiet "$root" "$scratch/clone"
 cargo install --locked --quiet --git "file://$scratch/clone" --root "$scratch/from-git"
 try "$scratch/from-git" "$scratch/clone"
-echo "Both installs work."
+
+python3 -m venv "$scratch/venv"
+"$scratch/venv/bin/pip" install --quiet "git+file://$scratch/clone"
+# Once it is installed, nothing may need cargo or any other program.
+(cd "$scratch" && PATH="$scratch/venv/bin" python "$scratch/clone/scripts/try_wheel.py")
+echo "All three installs work."

@@ -1,22 +1,15 @@
-"""The report in headless Chromium, and files from pandas. `colabel` and `chromium` must be on the path."""
+"""The report in headless Chromium, which must be on the path."""
 
 import csv
-import json
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from support import command
 
 HOSTILE = ["<script>document.title='x'</script>", '=cmd("a")', "café, au lait"]
-
-
-def colabel(folder, *words):
-    return json.loads(subprocess.run(["colabel", *words, "--json"], cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def make_sites(folder, classes, rows_each):
@@ -28,7 +21,7 @@ def make_sites(folder, classes, rows_each):
         table["id"] = [f"=row <{row}>" for row in range(len(truth))]
         table["label"] = [names[c] if row % rows_each < 2 and c != skipped else None for row, c in enumerate(truth)]
         table.to_csv(folder / f"{site}.csv")
-    return colabel(folder, "simulate", "a.csv", "b.csv", "--out", "out")
+    return command(folder, "simulate", "a.csv", "b.csv", "--out", "out")
 
 
 @pytest.fixture
@@ -64,7 +57,7 @@ def test_labels_corrected_from_the_keyboard_are_given_in_the_next_run(page, tmp_
         page.keyboard.press("s")
     download.value.save_as(tmp_path / "corrections.csv")
 
-    after = colabel(tmp_path, "simulate", "a.csv", "b.csv", "--labels", "corrections.csv", "-", "--out", "out")
+    after = command(tmp_path, "simulate", "a.csv", "b.csv", "--labels", "corrections.csv", "-", "--out", "out")
     assert after["a"]["given"] == before["a"]["given"] + 4
     with (tmp_path / "out/a/labels.csv").open(encoding="utf-8") as file:
         lines = [line for line in csv.DictReader(file) if line["origin"] == "given"]
@@ -81,29 +74,3 @@ def test_the_page_fits_wide_and_narrow(page, tmp_path, classes, rows_each):
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-
-def test_the_python_example():
-    example = Path(__file__).parent.parent / "examples/from_python.py"
-    printed = subprocess.run([sys.executable, example], check=True, stdout=subprocess.PIPE, text=True).stdout
-    assert "(1797, 64)" in printed
-    assert float(printed.split("accuracy: ")[1]) > 0.7
-
-
-@pytest.mark.parametrize("index", [pd.RangeIndex(3, 43), pd.Index(np.arange(40)[::-1] * 7, name="sample")])
-def test_the_index_of_a_pandas_parquet_file_gives_the_ids(tmp_path, index):
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), index=index, columns=list("pqr"))
-    table.assign(label=["a", "b"] + [None] * 38).to_parquet(tmp_path / "rows.parquet")
-    colabel(tmp_path, "simulate", "rows.parquet", "rows.parquet", "--out", "out", "--parquet")
-    assert list(pd.read_parquet(tmp_path / "out/a/labels.parquet")["id"]) == [str(id_) for id_ in index]
-    assert colabel(tmp_path, "inspect", "rows.parquet", "--home", "home")["features"]["columns"] == list("pqr")
-
-
-def test_a_parquet_page_that_fails_its_checksum_is_refused(tmp_path):
-    values = np.random.default_rng(0).normal(size=40)
-    path = tmp_path / "rows.parquet"
-    pd.DataFrame({"x": values}).to_parquet(path, compression=None, write_page_checksum=True, write_statistics=False)
-    assert colabel(tmp_path, "inspect", "rows.parquet", "--home", "home")["rows"] == 40
-    path.write_bytes(path.read_bytes().replace(values[7].tobytes(), values[8].tobytes()))
-    done = subprocess.run(["colabel", "inspect", path, "--home", tmp_path], capture_output=True, text=True)
-    assert done.returncode == 1 and "damaged" in done.stderr
