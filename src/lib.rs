@@ -80,7 +80,7 @@ pub use torch::{Device, DeviceChoice};
 pub mod label {
     pub use crate::glc::{AdaptSettings, Recipe, TrainSettings};
     pub use crate::labeller::{Belief, Candidate, LabelledBy, Model};
-    pub use crate::names::{Label, UNKNOWN};
+    pub use crate::names::Label;
 }
 
 /// What people read: a result's rows and figures, and the views of what a site sends.

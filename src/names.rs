@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::text::printable;
 
 /// The label of a row that belongs to no class of interest.
-pub const UNKNOWN: &str = "unknown";
+pub(crate) const UNKNOWN: &str = "unknown";
 
 /// Ends a name whose letter case and digits all count, as they do at a site that has both `a` and `A`. It is invisible.
 const EXACT: char = '\u{2063}';
@@ -39,6 +39,11 @@ impl Label {
             Self::Class(class) => Some(class),
             Self::Unknown => None,
         }
+    }
+
+    /// How it is written, among `classes` with these names.
+    pub fn name(self, classes: &[String]) -> &str {
+        self.class().map_or(UNKNOWN, |class| &classes[class])
     }
 
     /// The same label, where each class has the number that `new` gives it.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use colabel::label::{Belief, UNKNOWN};
+use colabel::label::Belief;
 use colabel::report::{self, OutputOptions, Question, Verdict};
 use colabel::site::{self, Destination};
 use pyo3::buffer::PyBuffer;
@@ -75,12 +75,7 @@ fn candidates(
     for belief in beliefs {
         let end = names.len() + Belief::KEPT;
         for candidate in belief.borrow().candidates() {
-            names.push(
-                candidate
-                    .label
-                    .class()
-                    .map_or(UNKNOWN, |class| &classes[class]),
-            );
+            names.push(candidate.label.name(classes));
             scores.push(candidate.score);
         }
         names.resize(end, "");

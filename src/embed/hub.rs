@@ -13,8 +13,8 @@ use ureq::config::RedirectAuthHeaders;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{At, Error, Result};
+use crate::model_folder::TENSORS;
 
-pub(super) const FILE: &str = "model.safetensors";
 const TRIES: u32 = 4;
 /// How long a connection may stay silent, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
 const STALL: Duration = Duration::from_secs(30);
@@ -94,7 +94,10 @@ impl Hub {
             .own_cache
             .iter()
             .map(|cache| cache.join(file.repository));
-        shared.chain(own).map(|folder| folder.join(FILE)).collect()
+        shared
+            .chain(own)
+            .map(|folder| folder.join(TENSORS))
+            .collect()
     }
 
     /// The path and the contents of `file`. Nothing that fails its hash is used or kept.
@@ -106,7 +109,7 @@ impl Hub {
             }
         }
         let url = format!(
-            "{}/{}/resolve/{}/{FILE}",
+            "{}/{}/resolve/{}/{TENSORS}",
             self.endpoint.trim_end_matches('/'),
             file.repository,
             file.revision
@@ -311,7 +314,9 @@ mod tests {
         );
         assert_eq!(
             files(folder.path()),
-            [home.join("hub/models--lab--net/snapshots/0123").join(FILE)]
+            [home
+                .join("hub/models--lab--net/snapshots/0123")
+                .join(TENSORS)]
         );
 
         let (offline, _) = serve(&[], folder.path(), &[variables[0], ("HF_HUB_OFFLINE", "1")]);
@@ -342,7 +347,7 @@ mod tests {
         );
         assert_eq!(files(folder.path()).len(), 0);
 
-        let cached = folder.path().join("colabel/lab/net").join(FILE);
+        let cached = folder.path().join("colabel/lab/net").join(TENSORS);
         keep(&cached, b"<html>").unwrap();
         assert_eq!(hub.fetch(&ABC).unwrap(), (cached.clone(), b"abc".to_vec()));
         assert_eq!(fs::read(cached).unwrap(), b"abc");

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use safetensors::{Dtype, SafeTensors};
 use tch::{Device, Kind, Tensor};
 
-use super::hub::{FILE, Hub, Pinned};
+use super::hub::{Hub, Pinned};
 use super::{Backbone, EmbedSettings};
 use crate::error::{At, Error, Result};
-use crate::model_folder::Array;
+use crate::model_folder::{Array, TENSORS};
 use crate::torch::to_matrix;
 
 fn pinned(backbone: Backbone) -> Pinned<'static> {
@@ -37,7 +37,7 @@ pub(crate) fn load(settings: &EmbedSettings) -> Result<(PathBuf, Vec<u8>)> {
         return Hub::new(|name| std::env::var(name).ok(), dirs::cache_dir())?
             .fetch(&pinned(settings.backbone));
     };
-    let path = folder.join(FILE);
+    let path = folder.join(TENSORS);
     let bytes = fs::read(&path).at(&path)?;
     Ok((path, bytes))
 }

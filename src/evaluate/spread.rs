@@ -39,10 +39,7 @@ fn guesses(pool: &Pool, columns: usize) -> Result<Matrix> {
     };
     let mut chances = points.times(&coefficients);
     for row in chances.iter_mut() {
-        let best = vector::max(row);
-        row.iter_mut()
-            .for_each(|score| *score = (SHARPNESS * (*score - best)).exp());
-        vector::to_shares(row);
+        vector::softmax(row, |gap| SHARPNESS * gap);
     }
     Ok(chances)
 }

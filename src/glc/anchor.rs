@@ -87,12 +87,8 @@ impl Target<'_> {
         let mut chances = answers.scaled(0.5);
         let cosines = self.exemplars.cosines(&rows, chances.cols());
         for (chances, cosines) in chances.iter_mut().zip(cosines.iter()) {
-            let best = vector::max(cosines);
-            let mut by_exemplars: Vec<f32> = cosines
-                .iter()
-                .map(|cosine| ((cosine - best) / COSINE_SCALE).exp())
-                .collect();
-            vector::to_shares(&mut by_exemplars);
+            let mut by_exemplars = cosines.to_vec();
+            vector::softmax(&mut by_exemplars, |gap| gap / COSINE_SCALE);
             vector::add_scaled(chances, 0.5, &by_exemplars);
         }
         let [cosines, chances] =
@@ -108,11 +104,7 @@ impl Target<'_> {
     /// The centres also differ because the classes do. The share that is a shift shows in each class's surest rows.
     /// It is their median, as some classes' rows are strangers.
     fn share_of_shift(&self, chances: &Matrix) -> f32 {
-        let mut members = vec![Vec::new(); chances.cols()];
-        chances
-            .iter()
-            .enumerate()
-            .for_each(|(row, chances)| members[vector::argmax(chances)].push(row));
+        let mut members = vector::members(chances.iter().map(vector::argmax), chances.cols());
         let usual = self.rows.rows() as f32 / chances.cols() as f32;
         let length = vector::dot(&self.centre, &self.centre).max(1e-9);
         let mut shares = Vec::new();

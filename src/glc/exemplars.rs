@@ -24,14 +24,8 @@ pub(super) struct Exemplars {
 fn centres(rows: &Matrix) -> Matrix {
     let mut centres = rows.select(0..(rows.rows() / ROWS_EACH).clamp(1, MOST));
     for round in 0..ROUNDS {
-        let mut members = vec![Vec::new(); centres.rows()];
-        for (row, (centre, _)) in Neighbours::closest(rows, &centres)
-            .into_iter()
-            .flatten()
-            .enumerate()
-        {
-            members[centre].push(row);
-        }
+        let nearest = Neighbours::closest(rows, &centres).into_iter().flatten();
+        let mut members = vector::members(nearest.map(|(centre, _)| centre), centres.rows());
         let least = if round < ROUNDS / 2 { 1 } else { LEAST_ROWS };
         members.retain(|members| members.len() >= least);
         centres = Matrix::from_rows(
@@ -58,11 +52,7 @@ impl Exemplars {
         prepared: impl Fn(&[usize]) -> Matrix,
         rng: &mut Rng,
     ) -> Self {
-        let mut members = vec![Vec::new(); classes + 1];
-        labels
-            .iter()
-            .enumerate()
-            .for_each(|(row, &class)| members[class].push(row));
+        let mut members = vector::members(labels.iter().copied(), classes + 1);
         let mut all = Self::default();
         for (class, rows) in members
             .iter_mut()

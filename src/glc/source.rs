@@ -99,7 +99,7 @@ impl Course<'_> {
 
     /// Some rows of known classes, and the others. Every class keeps a row among those.
     fn hold_out(&self) -> (Vec<usize>, Vec<usize>) {
-        let mut rows: Vec<usize> = (0..self.labels.len()).collect();
+        let mut rows = self.all();
         rows.shuffle(&mut rng(self.settings.seed));
         let mut seen = vec![0; self.classes.len() + 1];
         let mut held = 0;

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::data::Dataset;
 use crate::glc::GlcModel;
 use crate::model_folder::ModelFormat;
-use crate::names::{Label, UNKNOWN};
+use crate::names::Label;
 use crate::progress::Progress;
 use crate::torch::{Device, DeviceChoice};
 
@@ -133,7 +133,7 @@ impl Model {
 
     /// How `label` is written.
     pub fn name(&self, label: Label) -> &str {
-        label.class().map_or(UNKNOWN, |class| &self.classes[class])
+        label.name(&self.classes)
     }
 
     /// The device that it runs on, if it is a GLC model.

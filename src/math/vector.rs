@@ -103,6 +103,24 @@ pub(crate) fn to_shares(target: &mut [f32]) {
     scale(target, 1.0 / target.iter().sum::<f32>().max(1e-30));
 }
 
+/// Turns `scores` into probabilities. `logit` is given each one's gap to the best, which is never positive.
+pub(crate) fn softmax(scores: &mut [f32], logit: impl Fn(f32) -> f32) {
+    let best = max(scores);
+    for score in scores.iter_mut() {
+        *score = logit(*score - best).exp();
+    }
+    to_shares(scores);
+}
+
+/// For each of `count` groups, the places in `groups` that have its number.
+pub(crate) fn members(groups: impl IntoIterator<Item = usize>, count: usize) -> Vec<Vec<usize>> {
+    let mut members = vec![Vec::new(); count];
+    for (place, group) in groups.into_iter().enumerate() {
+        members[group].push(place);
+    }
+    members
+}
+
 /// The largest value, or minus infinity if there is none.
 pub(crate) fn max(values: &[f32]) -> f32 {
     let larger = |best: f32, &value: &f32| if value > best { value } else { best };

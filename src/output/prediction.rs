@@ -6,7 +6,6 @@ use super::Verdict;
 use crate::Result;
 use crate::data::Dataset;
 use crate::labeller::{Belief, Model};
-use crate::names::UNKNOWN;
 use crate::progress::Progress;
 
 /// What a model makes of some rows.
@@ -46,10 +45,6 @@ impl Prediction {
             return Verdict::given(id, label);
         }
         let best = self.beliefs[row].best();
-        let name = best
-            .label
-            .class()
-            .map_or(UNKNOWN, |class| &self.classes[class]);
-        Verdict::inferred(id, name, best.score, least)
+        Verdict::inferred(id, best.label.name(&self.classes), best.score, least)
     }
 }
