@@ -42,6 +42,10 @@ fn in_python(phrase: &str) -> Option<String> {
     if let Some((name, value)) = phrase.split_once('=') {
         return Some(format!("`{name}={}`", literal(value)));
     }
+    // The command sets training's settings apart from adaptation's, and `Model.train` need not.
+    if let Some(name) = phrase.strip_prefix("source_") {
+        return Some(format!("`{name}`"));
+    }
     // `labels`, `ids` and `groups` take a column's name too.
     phrase
         .strip_suffix("_column")

@@ -67,3 +67,9 @@ def test_a_tuned_backbone_goes_with_its_pickled_model(tmp_path):
     assert list(result.labels) == [path.split("/")[0] for path in result.ids]
     with pytest.raises(colabel.InputError, match="its own fine-tuned backbone"):
         model.predict(colabel.embed(target))
+
+
+@pytest.mark.parametrize("name", ["epochs", "batch_size", "learning_rate", "omega"])
+def test_a_setting_of_training_is_named_by_its_argument(name):
+    with pytest.raises(colabel.InputError, match=f"`{name}`"):
+        colabel.Model.train(sample(0).frame(), **{name: 10**6})
