@@ -29,6 +29,7 @@
 //! | Work with real peers, and label with their lessons | [`site::Site`] |
 //! | Label one data set, with no home | [`site::label_alone`] |
 //! | Write the output folder | [`site::Destination`], or [`report::write_folder`] for one part of it |
+//! | Serve the review page | [`live::LivePage`] |
 //! | Label new rows | [`label::Model`] |
 //!
 //! A message names a setting as `` `min_cell` ``, by its field in Rust. See [`progress::Wording`].
@@ -50,6 +51,7 @@ mod fit;
 mod glc;
 mod labeller;
 mod limits;
+pub mod live;
 pub mod math;
 mod model_folder;
 mod names;
@@ -86,7 +88,9 @@ pub mod label {
 /// What people read: a result's rows and figures, and the views of what a site sends.
 pub mod report {
     pub use crate::output::{AuditOptions, Inspection, OutputOptions, Tally, write_folder};
-    pub use crate::output::{ClassSummary, Disagreement, Origin, PeerSummary, Summary, Verdict};
+    pub use crate::output::{
+        ClassSummary, ClusterSummary, Disagreement, Origin, PeerSummary, Summary, Verdict,
+    };
     pub use crate::output::{Prediction, Question};
     pub use crate::privacy::Standing;
 }

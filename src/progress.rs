@@ -27,13 +27,16 @@ pub fn reword(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
 
 /// Receives news of long work. The command line draws a bar; a benchmark times the phases.
 ///
-/// To abandon the work, unwind from `phase` or `advance`. As after a crash, nothing is lost and a session resumes.
+/// To abandon the work, unwind from `phase`, `advance` or `may_stop`. As after a crash, nothing is lost and a session resumes.
 pub trait Progress: Sync {
     /// A new phase has begun.
     fn phase(&self, _name: &str) {}
 
     /// `done` of the phase's `total` steps are finished.
     fn advance(&self, _done: usize, _total: usize) {}
+
+    /// The work could be abandoned here, though it has no steps to count.
+    fn may_stop(&self) {}
 
     /// Something happened that a person should know now.
     fn notice(&self, _text: &str) {}

@@ -13,6 +13,7 @@ from colabel._model import Model, embed
 from colabel._options import AdaptOptions, Options, PictureOptions, ReadOptions, TrainOptions
 from colabel._prediction import Candidates, Prediction
 from colabel._result import Question, Result
+from colabel._review import Review
 from colabel._site import Peer, Report, Site
 from colabel._types import Embedding
 from colabel.errors import ColabelError, ColabelWarning, FileError, InputError, NetworkError, PeerError, PrivacyError
@@ -39,6 +40,7 @@ __all__ = [
     "ReadOptions",
     "Report",
     "Result",
+    "Review",
     "Site",
     "TrainOptions",
     "embed",

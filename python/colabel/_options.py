@@ -65,6 +65,8 @@ class ReadOptions(PictureOptions, _Reading, total=False):
     groups: Column
     #: Labels by id that win over `labels`: a mapping, or a file such as a review's corrections.csv.
     corrections: ById
+    #: The folder in which each row's id is the path of its picture, for the review to show.
+    pictures: FilePath
     #: The layer of AnnData that holds the features, in place of `X`.
     layer: str
     #: The entry of AnnData's `obsm` that holds them.
@@ -102,6 +104,8 @@ class _Choices(TypedDict, total=False):
     no_unknown: bool
     #: With `identities`, each track here is a different individual.
     one_to_one: bool
+    #: With `identities`, give an id to each track that nobody labelled, and match those across the cameras.
+    new_ids: bool
     #: Refine the result with GLC.
     adapt: bool
     #: A label that is less confident than this becomes None.
@@ -179,7 +183,7 @@ def reader(options: Mapping[str, Any]) -> str:
     """The library's `Reader`, as JSON."""
     read = _part(options, [*_Reading.__annotations__, "id_column", "label_column", "group_column"])
     embed = _part(options, _Backbone.__annotations__)
-    return json.dumps({"read": read, "embed": embed, **_part(options, ["device", "labels_from_folders"])})
+    return json.dumps({"read": read, "embed": embed, **_part(options, ["device", "labels_from_folders", "pictures"])})
 
 
 def choices(options: Mapping[str, Any]) -> str:

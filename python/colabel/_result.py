@@ -57,6 +57,11 @@ class Result(Prediction):
         return [Question(**fields) for fields in self._inner.review()]
 
     @cached_property
+    def clusters(self) -> NDArray[np.uint32]:
+        """Each unknown row's cluster, from 1 for the largest, as in discovered.csv. Every other row has 0."""
+        return np.frombuffer(self._inner.clusters(), np.uint32)
+
+    @cached_property
     def aligned(self) -> NDArray[np.float32]:
         """The rows in the space that the sites share, with named columns sorted by name.
 

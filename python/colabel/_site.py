@@ -10,6 +10,7 @@ from colabel._data import describe
 from colabel._options import Options, ReadOptions, checked, choices
 from colabel._progress import Watcher
 from colabel._result import Result
+from colabel._review import Review
 from colabel._types import Data, FilePath, Labels
 
 
@@ -161,6 +162,33 @@ class Site:
         with Watcher(given) as watcher:
             inner = self._inner.label(describe(data, labels, given), choices(given), watcher)
         return Result(inner, given.get("progress", True))
+
+    def review(
+        self,
+        data: Data,
+        labels: Labels | None = None,
+        *,
+        out: FilePath,
+        port: int = 0,
+        open_browser: bool = True,
+        **options: Unpack[Options],
+    ) -> Review:
+        """Label the rows as `label` does, and serve a page on which to check them and to name new classes.
+
+        Args:
+            data: As for `colabel.label`. An array must not change until the review is closed.
+            labels: As for `colabel.label`.
+            out: The folder for the result. Its corrections.csv gets each answer at once, and can be passed as `corrections`.
+            port: The page's port on 127.0.0.1. By default it is a free one.
+            open_browser: Whether to show the page in a browser.
+            **options: See `Options`.
+        """
+        given = checked(options, Options)
+        with Watcher(given) as watcher:
+            inner = self._inner.review(describe(data, labels, given), choices(given), Path(out).absolute(), port, watcher)
+            if open_browser:
+                inner.open_browser(watcher)
+        return Review(inner, given.get("progress", True))
 
     def audit(self, peer: str | None = None, *, totals: bool = False) -> Report:
         """Every message sent and received, or with `totals` only what each peer has been told in all."""

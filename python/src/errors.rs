@@ -39,6 +39,21 @@ fn in_python(phrase: &str) -> Option<String> {
     if phrase.contains("cargo build") {
         return Some("`scripts/wheels.sh`".into());
     }
+    // A simulation takes a file for each site, or `-` for none.
+    if let Some(files) = phrase
+        .strip_prefix("corrections=")
+        .filter(|files| files.contains(' '))
+    {
+        let each = |file| {
+            if file == "-" {
+                "None".into()
+            } else {
+                literal(file)
+            }
+        };
+        let list: Vec<String> = files.split(' ').map(each).collect();
+        return Some(format!("`corrections=[{}]`", list.join(", ")));
+    }
     if let Some((name, value)) = phrase.split_once('=') {
         return Some(format!("`{name}={}`", literal(value)));
     }

@@ -23,6 +23,7 @@ pub(crate) struct Choices {
     scale: Scale,
     no_unknown: bool,
     one_to_one: bool,
+    new_ids: bool,
     adapt: bool,
     device: DeviceChoice,
     dataset: String,
@@ -52,6 +53,7 @@ impl Choices {
             naming: self.naming.clone(),
             no_unknown: self.no_unknown,
             one_to_one: self.one_to_one,
+            new_ids: self.new_ids,
             adapt: self.adapt.then(|| self.device.open()).transpose()?,
         })
     }

@@ -5,6 +5,7 @@ mod errors;
 mod job;
 mod model;
 mod results;
+mod review;
 mod site;
 mod work;
 
@@ -21,6 +22,8 @@ mod _native {
     use super::model::{Model, embed};
     #[pymodule_export]
     use super::results::{Finished, Prediction};
+    #[pymodule_export]
+    use super::review::LivePage;
     #[pymodule_export]
     use super::site::Site;
     #[pymodule_export]

@@ -102,7 +102,7 @@ pub(crate) struct Finished {
 }
 
 impl Finished {
-    pub(crate) fn new(inner: site::Finished, min_confidence: f32) -> Self {
+    pub(crate) fn new(inner: impl Into<Arc<site::Finished>>, min_confidence: f32) -> Self {
         Self {
             inner: inner.into(),
             min_confidence,
@@ -150,6 +150,15 @@ impl Finished {
             }
         };
         self.inner.review().iter().map(ask).collect()
+    }
+
+    /// Each row's cluster, or 0.
+    fn clusters(&self) -> Numbers<u32> {
+        let mut of_row = vec![0; self.ids().len()];
+        for (rows, number) in self.inner.clusters(self.min_confidence).iter().zip(1..) {
+            rows.iter().for_each(|&row| of_row[row] = number);
+        }
+        Numbers(of_row)
     }
 
     fn aligned_width(&self) -> usize {

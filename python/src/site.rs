@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use colabel::Error;
 use colabel::report::AuditOptions;
-use colabel::site::{self, Meeting, RESET_DISCLOSURE, Route, SESSIONS_PER_DAY, Trust};
+use colabel::site::{self, Destination, Meeting, RESET_DISCLOSURE, Route, SESSIONS_PER_DAY, Trust};
+use colabel::{Error, live};
 use pyo3::prelude::*;
 
 use crate::data::Rows;
 use crate::errors::raised;
 use crate::job::Choices;
 use crate::results::{Finished, json};
+use crate::review::LivePage;
 use crate::work;
 
 /// `colabel._site.Meeting`.
@@ -100,6 +101,29 @@ impl Site {
         let site = self.0.clone();
         let finished = work::run(watcher, move |progress| site.label(&job, progress))?;
         Ok(Finished::new(finished, choices.min_confidence))
+    }
+
+    fn review(
+        &self,
+        rows: Rows,
+        choices: &str,
+        out: PathBuf,
+        port: u16,
+        watcher: &Bound<'_, PyAny>,
+    ) -> PyResult<LivePage> {
+        let choices = Choices::parse(choices)?;
+        let mut out = Destination::new(out);
+        out.options.min_confidence = choices.min_confidence;
+        let mut job = choices.job(rows)?;
+        job.out = Some(out);
+        let site = self.0.clone();
+        let page = work::run(watcher, move |progress| {
+            live::LivePage::start(&site, &job, port, progress)
+        })?;
+        Ok(LivePage {
+            inner: page.into(),
+            min_confidence: choices.min_confidence,
+        })
     }
 
     fn run(

@@ -97,6 +97,10 @@ impl Progress for Board {
         });
     }
 
+    fn may_stop(&self) {
+        self.post(|_| {});
+    }
+
     fn notice(&self, text: &str) {
         locked(&self.news)
             .messages

@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -26,7 +28,9 @@ pub(super) struct Console {
     quiet: bool,
     /// Hidden unless standard error is a terminal.
     bar: ProgressBar,
-    last_line: std::sync::Mutex<std::time::Instant>,
+    last_line: Mutex<Instant>,
+    /// Hears of the next interrupt, which then does not end the process.
+    heir: Arc<Mutex<Option<Sender<()>>>>,
 }
 
 fn style(template: &str) -> ProgressStyle {
@@ -53,14 +57,20 @@ impl Console {
             json,
             quiet,
             bar,
-            last_line: std::time::Instant::now().into(),
+            last_line: Instant::now().into(),
+            heir: Arc::default(),
         }
     }
 
     /// On Ctrl-C or SIGTERM, removes unfinished output and exits as shells expect.
     pub(crate) fn stop_cleanly_on_interrupt(&self) -> Result<()> {
         let bar = self.bar.clone();
+        let heir = self.heir.clone();
         signals::watch(&signals::STOPS, move |signal| {
+            let heir = heir.lock().unwrap_or_else(PoisonError::into_inner).take();
+            if heir.is_some_and(|heir| heir.send(()).is_ok()) {
+                return;
+            }
             let _nothing_may_finish = Output::discard_all();
             bar.finish_and_clear();
             tell(
@@ -69,6 +79,11 @@ impl Console {
             // Running exit handlers beside threads that still compute could crash them.
             signal_hook::low_level::exit(128 + signal);
         })
+    }
+
+    /// Has the next Ctrl-C or SIGTERM only tell `heir`.
+    pub(crate) fn on_next_interrupt(&self, heir: Sender<()>) {
+        *self.heir.lock().unwrap_or_else(PoisonError::into_inner) = Some(heir);
     }
 
     /// Lets `write` fill standard output. A reader that has gone, such as `head`, is no error.
@@ -142,7 +157,7 @@ impl Console {
             && last.elapsed() >= LONG
         {
             tell(line());
-            *last = std::time::Instant::now();
+            *last = Instant::now();
         }
     }
 }

@@ -22,7 +22,8 @@ pub(super) struct LabelRows {
 }
 
 impl LabelRows {
-    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+    /// The work, and where its result goes.
+    pub(super) fn job(self) -> Result<(Job, Destination)> {
         let out = Destination::from(self.output);
         let name = self.dataset.unwrap_or_default();
         let job = Job {
@@ -30,6 +31,11 @@ impl LabelRows {
             out: Some(out.clone()),
             ..self.choices.job(self.input, self.adapt)?
         };
+        Ok((job, out))
+    }
+
+    pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
+        let (job, out) = self.job()?;
         console.summarise_result(&site.label(&job, console)?, &out)
     }
 }

@@ -11,6 +11,7 @@ mod keys;
 mod label;
 mod ledger;
 mod models;
+mod review;
 mod run;
 mod serve;
 mod signals;
@@ -35,6 +36,7 @@ use crate::site::Site;
     after_help = "Examples:
   colabel demo
   colabel label rows.csv --out result
+  colabel review rows.csv --out result
   colabel init --name north
   colabel trust CARD_OF_SOUTH
   colabel run rows.csv --peer south --listen :7470 --out result"
@@ -69,6 +71,9 @@ enum Command {
         after_help = "Example:\n  colabel label rows.csv --labels corrections.csv --out result"
     )]
     Label(label::LabelRows),
+    /// Check rows and name new classes in a page that learns from each answer
+    #[command(after_help = "Example:\n  colabel review rows.csv --out result")]
+    Review(review::ReviewRows),
     /// Label from 2 to 26 data sets together on this machine, into DIR/a, DIR/b and so on
     #[command(
         after_help = "Example:\n  colabel simulate a.npy b.npy c.npy --labels a.csv b.csv c.csv --out result"
@@ -186,6 +191,7 @@ impl Cli {
         match self.command {
             Command::Demo(demo) => demo.run(console),
             Command::Label(label) => label.run(&site()?, console),
+            Command::Review(review) => review.run(&site()?, console),
             Command::Simulate(simulate) => simulate.run(console),
             Command::Init(init) => init.run(&site()?, console),
             Command::Card => keys::card(&site()?, console),

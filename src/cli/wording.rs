@@ -46,6 +46,7 @@ static FLAGS: LazyLock<HashMap<String, Flag>> = LazyLock::new(|| {
 fn flag(setting: &str) -> Option<String> {
     Some(match setting.split_once('=') {
         None => format!("--{}", FLAGS.get(setting)?.long),
+        Some(("corrections", files)) => format!("--labels {files}"),
         Some((name, value)) => {
             let Flag { long, separator } = FLAGS.get(name)?;
             format!("--{long}{separator}{value}")

@@ -77,11 +77,14 @@ pub(crate) struct DatasetConfig {
     #[serde(default)]
     one_to_one: bool,
     #[serde(default)]
+    new_ids: bool,
+    #[serde(default)]
     device: DeviceChoice,
     #[serde(default)]
     scale: Scale,
     #[serde(default)]
     labels_from_folders: bool,
+    pictures: Option<PathBuf>,
     #[serde(default)]
     private: Vec<String>,
     #[serde(default)]
@@ -106,6 +109,7 @@ impl DatasetConfig {
             labels_from_folders: self.labels_from_folders,
             device: self.device,
             embed: self.embed.clone(),
+            pictures: self.pictures.clone(),
         };
         let alias = self
             .aliases
@@ -117,6 +121,7 @@ impl DatasetConfig {
             scale: self.scale,
             no_unknown: self.no_unknown,
             one_to_one: self.one_to_one,
+            new_ids: self.new_ids,
             naming: Naming {
                 alias,
                 private: self.private.clone(),
@@ -162,6 +167,7 @@ impl Config {
             let paths = [&mut dataset.data, &mut dataset.out]
                 .into_iter()
                 .chain(&mut dataset.labels)
+                .chain(&mut dataset.pictures)
                 .chain(&mut dataset.embed.weights);
             paths.for_each(|path| *path = folder.join(&path));
         }

@@ -1,7 +1,7 @@
 //! One site's rows, with what is known about each.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use super::features::Features;
 use super::source::Source;
 use crate::math::Matrix;
 use crate::names::{Key, natural_order};
-use crate::text::{quoted, some_of};
+use crate::text::{quoted, some_of, stays_inside};
 use crate::{Error, Result, limits};
 
 /// One site's rows. Nothing in it is ever sent. Clones share the features.
@@ -178,6 +178,18 @@ impl Dataset {
             .iter()
             .map(move |detail| (&*detail.name, detail.text(row)));
         details.filter(|(_, text)| !text.is_empty())
+    }
+
+    /// Where the row's picture should be, unless its id would lead out of their folder.
+    pub(crate) fn picture(&self, row: usize) -> Option<PathBuf> {
+        let id = Path::new(&self.ids[row]);
+        let folder = self.pictures.as_ref().filter(|_| stays_inside(id))?;
+        Some(folder.join(id))
+    }
+
+    /// The name of the row's group, if it has one.
+    pub(crate) fn group(&self, row: usize) -> Option<&str> {
+        Some(self.groups.as_ref()?[row].as_str()).filter(|name| !name.is_empty())
     }
 
     /// Refuses rows whose file or lent array has not held still.

@@ -24,7 +24,8 @@ pub use files::{
     Data, Decimal, Given, HeldArray, HeldMatrix, LineUp, ReadOptions, read, read_given,
 };
 pub(crate) use files::{
-    Extractor, has_pictures, holds_pictures, read_each, write_npy_header, write_npy_rows,
+    Extractor, check_class_name, has_pictures, holds_pictures, picture_type, read_each,
+    write_npy_header, write_npy_rows,
 };
 pub(crate) use frame::{Foreign, Frame};
 pub use lent::Memory;

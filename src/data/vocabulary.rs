@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::dataset::Dataset;
 use super::spellings::Spellings;
-use crate::names::{Key, Label, UNKNOWN};
+use crate::names::{Key, Label, UNKNOWN, unmarked};
 use crate::text::{printable, quoted};
 use crate::{Error, Result, limits};
 
@@ -190,6 +190,50 @@ impl Vocabulary {
             "no class is named {}, so it cannot be `private`; {advice}",
             quoted(key.as_str())
         )))
+    }
+
+    /// These labels, and besides them each name in `more` on its rows. The names are as a peer hears them.
+    pub(crate) fn with<'a>(
+        &self,
+        more: impl Iterator<Item = (&'a str, &'a [usize])> + Clone,
+    ) -> Self {
+        let mut classes = self.classes.clone();
+        for (name, _) in more.clone() {
+            let key = Key::of(name);
+            classes.push(Class {
+                name: self
+                    .spellings
+                    .get(&key)
+                    .map_or(unmarked(name), |own| own)
+                    .to_owned(),
+                shared_name: name.to_owned(),
+                private: false,
+                key,
+            });
+        }
+        // The sort is stable, so a class that was here stays as it was.
+        classes.sort_by(|one, other| one.key.cmp(&other.key));
+        classes.dedup_by(|later, kept| later.key == kept.key);
+        let number = |key: &Key| classes.partition_point(|class| class.key < *key);
+        let numbers: Vec<usize> = self
+            .classes
+            .iter()
+            .map(|class| number(&class.key))
+            .collect();
+        let mut labels: Vec<Option<Label>> = (self.labels.iter())
+            .map(|label| label.map(|label| label.renumbered(|class| numbers[class])))
+            .collect();
+        for (name, rows) in more {
+            let label = Label::Class(number(&Key::of(name)));
+            rows.iter().for_each(|&row| labels[row] = Some(label));
+        }
+        Self {
+            classes,
+            labels,
+            spellings: self.spellings.clone(),
+            withheld: self.withheld.clone(),
+            written: self.written.clone(),
+        }
     }
 
     /// This site's spelling of `label`.

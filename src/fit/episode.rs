@@ -152,12 +152,8 @@ impl Participant {
         } else {
             vec![&teaching]
         };
-        let choice = Choice {
-            settings: &Settings::default(),
-            no_unknown: false,
-            distinct_tracks: false,
-            adapt: None,
-        };
+        let settings = Settings::default();
+        let choice = Choice::plain(&settings);
         let Sample {
             mut problem,
             classes,

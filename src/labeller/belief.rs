@@ -88,6 +88,17 @@ impl Belief {
         self
     }
 
+    /// The same, where each class has the number that `new` gives it. One that gets none is left out.
+    pub(crate) fn renumbered(&self, new: &[Option<usize>]) -> Self {
+        Self::from_ranked(self.0.iter().filter_map(|&Candidate { label, score }| {
+            let label = match label {
+                Label::Class(class) => Label::Class(new[class]?),
+                Label::Unknown => label,
+            };
+            Some(Candidate { label, score })
+        }))
+    }
+
     /// Lowers every probability in step, so that none is above `most`.
     pub(crate) fn cap(&mut self, most: f32) {
         let factor = (most / self.best().score.max(1e-9)).min(1.0);

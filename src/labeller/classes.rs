@@ -20,6 +20,8 @@ pub enum LabelledBy {
     Peer,
     /// This site and a peer.
     Both,
+    /// Nobody: it is an individual that was given a new id.
+    Nobody,
 }
 
 /// One class.
@@ -38,7 +40,8 @@ pub(crate) struct ClassInfo {
 impl ClassInfo {
     pub(crate) fn labelled_by(&self) -> LabelledBy {
         match (self.is_own, self.teachers.is_empty()) {
-            (false, _) => LabelledBy::Peer,
+            (false, true) => LabelledBy::Nobody,
+            (false, false) => LabelledBy::Peer,
             (true, true) => LabelledBy::Here,
             (true, false) => LabelledBy::Both,
         }

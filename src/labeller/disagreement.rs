@@ -44,7 +44,7 @@ impl Landings {
         means
             .iter_mut()
             .for_each(|mean| vector::add_scaled(mean, 1.0, shift));
-        let means = means.lifted(lift).times(&inference.map.w).normalised();
+        let means = means.lifted(lift).times(&inference.map).normalised();
         let points = &inference.smoothed;
         let nearest = Neighbours::among(&means, points, rows_each).0;
         let centres = nearest

@@ -163,7 +163,7 @@ impl Jury {
                 .peers
                 .shifted
                 .select(taught.iter().copied())
-                .times(&inference.map.w)
+                .times(&inference.map)
                 .normalised(),
         );
         let own = inference

@@ -1,16 +1,18 @@
 //! Turns a site's own labels and its lessons into a belief about every row.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+
+use rayon::prelude::*;
 
 use super::landmarks::{Landmarks, agree_within_groups};
 use super::{
     Agreement, Belief, ClassInfo, Conflict, Judgement, Model, Rows, Sample, Teaching, Weighers,
 };
-use super::{disagreement, refine, review};
+use super::{disagreement, new_ids, refine, review};
 use crate::cda::Settings;
-use crate::cda::mapping::Fitted;
 use crate::math::Matrix;
-use crate::names::{Label, UNKNOWN};
+use crate::names::{Key, Label, UNKNOWN};
+use crate::privacy::Survey;
 use crate::progress::Progress;
 use crate::torch::Device;
 use crate::{Error, Result};
@@ -25,6 +27,24 @@ pub(crate) struct Choice<'a> {
     pub distinct_tracks: bool,
     /// The device on which GLC refines the result, if it is to.
     pub adapt: Option<Device>,
+    /// Individuals that nobody labelled get ids.
+    pub new_ids: bool,
+    /// An earlier labelling of the same rows, to which those outside the sample keep. That spares a pass over them all.
+    pub draft_from: Option<&'a Labelling>,
+}
+
+impl<'a> Choice<'a> {
+    /// Nothing but the `settings`.
+    pub(crate) fn plain(settings: &'a Settings) -> Self {
+        Self {
+            settings,
+            no_unknown: false,
+            distinct_tracks: false,
+            adapt: None,
+            new_ids: false,
+            draft_from: None,
+        }
+    }
 }
 
 /// A site's labels.
@@ -37,10 +57,16 @@ pub(crate) struct Labelling {
     pub beliefs: Vec<Belief>,
     /// The rows most worth a person's time, in order.
     pub review: Vec<usize>,
+    /// Each row's individual, if they were matched as individuals.
+    pub tracks: Option<Vec<usize>>,
+    /// Whether the rows outside the sample only kept earlier beliefs, or GLC's refinement was put off.
+    pub is_draft: bool,
+    /// How many new ids are also those of a peer's tracks.
+    pub ids_shared: usize,
     /// What labels new rows.
     pub model: Model,
     /// This site's map of the frame's points.
-    pub map: Fitted,
+    pub map: Matrix,
     /// The peers' mean of each class, as such a point, or zeros.
     pub peer_means: Matrix,
     /// How well the given labels agree with each other.
@@ -53,9 +79,77 @@ pub(crate) struct Labelling {
     pub refined: Option<std::result::Result<Device, Error>>,
 }
 
+/// A belief about each row, as far as they are known yet.
+struct Filling {
+    beliefs: Vec<Belief>,
+    /// The rows that have none, in order.
+    rest: Vec<u32>,
+}
+
+impl Filling {
+    /// Gives each row of the sample the belief about its point.
+    fn new(rows: usize, points: impl Iterator<Item = (u32, usize)>, of_points: &[Belief]) -> Self {
+        let mut is_settled = vec![false; rows];
+        let mut beliefs = vec![Belief::from_ranked([]); rows];
+        for (row, point) in points {
+            beliefs[row as usize] = of_points[point].clone();
+            is_settled[row as usize] = true;
+        }
+        let rest = (0..rows as u32).filter(|&row| !is_settled[row as usize]);
+        Self {
+            beliefs,
+            rest: rest.collect(),
+        }
+    }
+
+    /// The classes that have a `given` label on a sound row outside the sample.
+    fn unseen(&self, survey: &Survey, given: &[Option<Label>]) -> BTreeSet<Label> {
+        let is_sound = |row: &&u32| {
+            survey
+                .wild
+                .binary_search_by_key(*row, |wild| wild.0)
+                .is_err()
+        };
+        let labelled = self
+            .rest
+            .iter()
+            .filter(|&&row| given[row as usize].is_some());
+        let labels = labelled
+            .filter(is_sound)
+            .filter_map(|&row| given[row as usize]);
+        labels.filter(|&label| label != Label::Unknown).collect()
+    }
+
+    fn finish(mut self, of_rest: Vec<Belief>) -> Vec<Belief> {
+        for (&row, belief) in self.rest.iter().zip(of_rest) {
+            self.beliefs[row as usize] = belief;
+        }
+        self.beliefs
+    }
+}
+
 impl Labelling {
-    /// Labels `site`'s rows. A bounded sample is labelled together, and the model that it gives labels the rest.
+    /// Labels `site`'s rows.
     pub(crate) fn new(
+        site: &Rows,
+        teachings: &[&Teaching],
+        choice: &Choice,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        progress.phase("Labelling rows");
+        if choice.new_ids {
+            return new_ids::label(site, teachings, choice, progress);
+        }
+        let named: Vec<_> = teachings
+            .iter()
+            .map(|all| new_ids::without_proposals(all))
+            .collect();
+        let named: Vec<&Teaching> = named.iter().map(|teaching| &**teaching).collect();
+        Self::from_sample(site, &named, choice, progress)
+    }
+
+    /// A bounded sample is labelled together, and the model that it gives labels the rest.
+    pub(super) fn from_sample(
         site: &Rows,
         teachings: &[&Teaching],
         choice: &Choice,
@@ -64,7 +158,7 @@ impl Labelling {
         let Rows {
             dataset, survey, ..
         } = site;
-        progress.phase("Labelling rows");
+        let identities = choice.settings.identities;
         let Sample {
             classes,
             judgements,
@@ -76,7 +170,8 @@ impl Labelling {
         let views = problem.views.clone();
         let given_points = problem.given.clone();
         let mut inference = problem.solve(Weighers::shipped())?;
-        let refined = choice.adapt.map(|device| {
+        let adapt = choice.adapt.filter(|_| choice.draft_from.is_none());
+        let refined = adapt.map(|device| {
             progress.phase("Refining with GLC");
             inference.beliefs = refine::refine(
                 &inference,
@@ -90,40 +185,44 @@ impl Labelling {
         let conflicts = disagreement::find(&views, &inference, survey.frame.lift);
 
         let mut landmarks = Landmarks::new(site, &inference, &given_points, choice);
-        let mut is_settled = vec![false; dataset.rows()];
-        let mut beliefs = vec![Belief::from_ranked([]); dataset.rows()];
-        for (row, point) in rows.iter().copied().zip(0..).chain(repeats) {
-            beliefs[row as usize] = inference.beliefs[point].clone();
-            is_settled[row as usize] = true;
-        }
-        let unseen = survey
-            .order
-            .iter()
-            .filter(|&&row| !is_settled[row as usize])
-            .filter_map(|&row| given[row as usize]);
-        let unseen: BTreeSet<Label> = unseen.filter(|&label| label != Label::Unknown).collect();
-        if !choice.settings.identities && !unseen.is_empty() {
-            // The sample could not hold every label, so the model, which can, speaks for all rows.
-            landmarks.learn_from_labels(survey, &given, &unseen);
-            is_settled.fill(false);
-        }
-        let rest: Vec<u32> = (0..dataset.rows() as u32)
-            .filter(|&row| !is_settled[row as usize])
-            .collect();
-        for (&row, belief) in rest
-            .iter()
-            .zip(landmarks.predict_own(survey, &rest, progress))
-        {
-            beliefs[row as usize] = belief;
-        }
+        let points = rows.iter().copied().zip(0..).chain(repeats);
+        let mut filling = Filling::new(dataset.rows(), points, &inference.beliefs);
+        // Wild rows are in no sample, and are too few to be worth a draft.
+        let earlier = choice
+            .draft_from
+            .filter(|_| filling.rest.len() > survey.wild.len());
+        let of_rest = if let Some(earlier) = earlier {
+            earlier.beliefs_among(&classes, &filling.rest)
+        } else {
+            let unseen = filling.unseen(survey, &given);
+            if !identities && !unseen.is_empty() {
+                // The sample could not hold every label, so the model, which can, speaks for all rows.
+                landmarks.learn_from_labels(survey, &given, &unseen);
+                filling.rest = (0..dataset.rows() as u32).collect();
+            }
+            landmarks.predict_own(survey, &filling.rest, progress)
+        };
+        let mut beliefs = filling.finish(of_rest);
         for &(row, _) in &survey.wild {
             beliefs[row as usize].cap(Belief::OF_WILD_ROW);
         }
-        if choice.settings.identities && dataset.groups.is_some() {
-            agree_within_groups(&mut beliefs, &dataset.group_numbers(), &given);
+        let groups = site.stated_tracks(identities);
+        if let Some(groups) = &groups {
+            agree_within_groups(&mut beliefs, groups, &given);
         }
         Ok(Self {
-            review: review::order(&beliefs, &given, &rows, &inference.smoothed),
+            review: review::order(
+                &beliefs,
+                &given,
+                groups.as_deref(),
+                &rows,
+                &inference.smoothed,
+            ),
+            tracks: inference
+                .tracks
+                .map(|tracks| site.tracks_from(&rows, &tracks)),
+            is_draft: earlier.is_some() || adapt != choice.adapt,
+            ids_shared: 0,
             model: Model::of_landmarks(
                 classes.iter().map(|class| class.name.clone()).collect(),
                 landmarks,
@@ -138,6 +237,18 @@ impl Labelling {
             conflicts,
             refined,
         })
+    }
+
+    /// The beliefs about `rows`, in terms of other `classes`.
+    fn beliefs_among(&self, classes: &[ClassInfo], rows: &[u32]) -> Vec<Belief> {
+        let numbers: HashMap<&Key, usize> =
+            classes.iter().map(|class| &class.key).zip(0..).collect();
+        let new: Vec<Option<usize>> = (self.classes.iter())
+            .map(|class| numbers.get(&class.key).copied())
+            .collect();
+        (rows.par_iter())
+            .map(|&row| self.beliefs[row as usize].renumbered(&new))
+            .collect()
     }
 
     /// The row's given label, or else its most likely.

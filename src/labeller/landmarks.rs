@@ -89,7 +89,7 @@ impl Landmarks {
             floor: (!choice.no_unknown).then_some(inference.floor),
             projection: Projection::Mapped {
                 frame: site.survey.frame.clone(),
-                w: inference.map.w.clone(),
+                w: inference.map.clone(),
             },
             juries: vec![jury],
         }

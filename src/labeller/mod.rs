@@ -7,6 +7,7 @@ mod belief;
 mod classes;
 mod classify;
 mod disagreement;
+mod discovery;
 mod individuals;
 mod judgement;
 mod jury;
@@ -15,6 +16,7 @@ mod landmarks;
 mod landmarks_file;
 mod lesson;
 mod model;
+mod new_ids;
 mod problem;
 mod refine;
 mod review;
@@ -30,10 +32,12 @@ pub(crate) use classify::{
     Agreement, Batch, Classifier, Evidence, Passage, SITE_MEASURES, SLOTS, Weigher, Weighers,
 };
 pub(crate) use disagreement::Conflict;
+pub(crate) use discovery::Discovery;
 pub(crate) use judgement::{Finding, Judgement};
 pub(crate) use labelling::{Choice, Labelling};
 pub(crate) use lesson::{Disclosure, Lesson, Probe, Teaching, Told};
 pub use model::Model;
+pub(crate) use new_ids::{Proposals, is_proposal};
 pub(crate) use problem::{Inference, Problem};
 pub(crate) use refine::glc_beliefs;
 pub(crate) use review::is_suspect;

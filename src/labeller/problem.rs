@@ -4,7 +4,6 @@ use super::classify::{self, Placement};
 use super::{Agreement, Belief, Classifier, View, Weighers, individuals};
 use crate::Result;
 use crate::cda::Method;
-use crate::cda::mapping::Fitted;
 use crate::math::Matrix;
 use crate::names::Label;
 
@@ -41,13 +40,15 @@ pub(crate) struct Problem {
 pub(crate) struct Inference {
     /// Each point's belief. That of a labelled point weighs its label against what the other points say.
     pub beliefs: Vec<Belief>,
-    pub map: Fitted,
+    pub map: Matrix,
     /// The points under the map, as unit vectors, and the same with their noise smoothed away.
     pub mapped: Matrix,
     pub smoothed: Matrix,
     /// Each point's cluster of a few points, and its cluster of about half a class.
     pub patches: Vec<usize>,
     pub clusters: Vec<usize>,
+    /// Each point's individual, if they were matched as individuals.
+    pub tracks: Option<Vec<usize>>,
     /// A new point that is less similar than this to all of them is unknown.
     pub floor: f32,
     pub peers: Placement,
@@ -90,11 +91,11 @@ impl Problem {
     pub(crate) fn solve(self, networks: &Weighers) -> Result<Inference> {
         if self.classes == 0 {
             let beliefs = vec![Belief::certain(Label::Unknown); self.points.rows()];
-            return Ok(Inference::plain(
-                &self,
-                beliefs,
-                classify::first_placement(&self)?,
-            ));
+            let tracks = self.method.identities.then(|| individuals::tracks(&self));
+            return Ok(Inference {
+                tracks,
+                ..Inference::plain(&self, beliefs, classify::first_placement(&self)?)
+            });
         }
         if self.method.identities
             && let Some(inference) =
@@ -112,11 +113,12 @@ impl Inference {
         let alone: Vec<usize> = (0..beliefs.len()).collect();
         Self {
             beliefs,
-            map: classify::no_map(problem.points.cols()),
+            map: Matrix::identity(problem.points.cols()),
             mapped: problem.points.clone(),
             smoothed: problem.points.clone(),
             patches: alone.clone(),
             clusters: alone,
+            tracks: None,
             floor: 0.0,
             peers,
             agreement: Agreement {

@@ -58,7 +58,7 @@ pub(super) fn refine(
             .peers
             .shifted
             .select(taught.iter().copied())
-            .times(&inference.map.w)
+            .times(&inference.map)
             .normalised(),
         peer_classes: &taught,
     };

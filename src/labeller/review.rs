@@ -1,7 +1,8 @@
 //! Which rows are most worth a person's time.
 
-use crate::labeller::Belief;
+use std::collections::HashSet;
 
+use crate::labeller::Belief;
 use crate::math::{Matrix, vector};
 use crate::names::Label;
 
@@ -31,23 +32,34 @@ fn roots<'a>(beliefs: impl ExactSizeIterator<Item = &'a Belief>) -> Matrix {
     roots
 }
 
+/// One row for each track: a labelled one if it has any, or else one of the `sample`.
+fn delegates(tracks: &[u32], given: &[Option<Label>], sample: &[u32]) -> HashSet<usize> {
+    let labelled = (0..given.len()).filter(|&row| given[row].is_some());
+    let rows = labelled.chain(sample.iter().map(|&row| row as usize));
+    let mut seen = HashSet::new();
+    rows.filter(|&row| seen.insert(tracks[row])).collect()
+}
+
 /// First the given labels that look wrong. Then, one by one, the row whose answer would settle the most doubt that
 /// earlier answers have not: the middle of a doubtful cluster comes before a lone odd row, and one from each
-/// cluster before a second from any. `points` are those of the `sample`.
+/// cluster before a second from any. `points` are those of the `sample`. Only one row of each of any `tracks` is asked.
 pub(super) fn order(
     beliefs: &[Belief],
     given: &[Option<Label>],
+    tracks: Option<&[u32]>,
     sample: &[u32],
     points: &Matrix,
 ) -> Vec<usize> {
+    let delegates = tracks.map(|tracks| delegates(tracks, given, sample));
+    let may_ask = |row: usize| delegates.as_ref().is_none_or(|all| all.contains(&row));
     let mut order: Vec<usize> = (0..given.len())
-        .filter(|&row| is_suspect(&beliefs[row], given[row]))
+        .filter(|&row| is_suspect(&beliefs[row], given[row]) && may_ask(row))
         .collect();
     order.sort_by(|&a, &b| beliefs[b].best().score.total_cmp(&beliefs[a].best().score));
     order.truncate(LENGTH);
 
     let doubt = |&row: &u32| {
-        if given[row as usize].is_some() {
+        if given[row as usize].is_some() || !may_ask(row as usize) {
             -1.0
         } else {
             1.0 - beliefs[row as usize].best().score

@@ -14,12 +14,13 @@ use crate::text::quoted;
 use crate::{Error, Result};
 
 /// A site's rows, and what it knows of them without a peer.
+#[derive(Clone)]
 pub(crate) struct Rows {
     pub dataset: Arc<Dataset>,
     /// Their classes and given labels.
     pub vocabulary: Vocabulary,
     /// Their prepared form.
-    pub survey: Survey,
+    pub survey: Arc<Survey>,
 }
 
 impl Rows {
@@ -39,12 +40,31 @@ impl Rows {
         let rows = Self {
             dataset,
             vocabulary,
-            survey,
+            survey: survey.into(),
         };
+        rows.checked(identities)
+    }
+
+    /// The same rows with the labels of `dataset`, which must have the same features.
+    pub(crate) fn relabelled(
+        &self,
+        dataset: Arc<Dataset>,
+        naming: &Naming,
+        identities: bool,
+    ) -> Result<Self> {
+        let rows = Self {
+            vocabulary: Vocabulary::new(&dataset, naming)?,
+            dataset,
+            survey: self.survey.clone(),
+        };
+        rows.checked(identities)
+    }
+
+    fn checked(self, identities: bool) -> Result<Self> {
         if identities {
-            rows.check_tracks()?;
+            self.check_tracks()?;
         }
-        Ok(rows)
+        Ok(self)
     }
 
     /// What the features are.
@@ -65,18 +85,12 @@ impl Rows {
         if !self.vocabulary.classes.iter().any(|class| class.private) {
             return Ok(vec![false; self.dataset.rows()]);
         }
-        let choice = Choice {
-            settings,
-            no_unknown: false,
-            distinct_tracks: false,
-            adapt: None,
-        };
         let Labelling {
             classes,
             given,
             beliefs,
             ..
-        } = Labelling::new(self, &[], &choice, &Silent)?;
+        } = Labelling::new(self, &[], &Choice::plain(settings), &Silent)?;
         let is_private = |label: Label| {
             label
                 .class()
@@ -105,6 +119,24 @@ impl Rows {
         }
         let rank = Problem::rank_for(public, identities, false);
         Survey::without(&self.dataset.features, private, self.schema().scale, rank).map(Some)
+    }
+
+    /// A number for each row that is equal within a track, if the classes are `identities` and the data has groups.
+    pub(crate) fn stated_tracks(&self, identities: bool) -> Option<Vec<u32>> {
+        (identities && self.dataset.groups.is_some()).then(|| self.dataset.group_numbers())
+    }
+
+    /// A number for each row that is equal for one individual, given such numbers for the rows of a `sample`.
+    pub(super) fn tracks_from(&self, sample: &[u32], tracks: &[usize]) -> Vec<usize> {
+        let groups = self.dataset.group_numbers();
+        let mut of_group: Vec<usize> = (sample.len()..).take(groups.len()).collect();
+        for (&row, &track) in sample.iter().zip(tracks) {
+            of_group[groups[row as usize] as usize] = track;
+        }
+        groups
+            .iter()
+            .map(|&group| of_group[group as usize])
+            .collect()
     }
 
     /// A track is one individual, so it cannot have two labels.

@@ -2,15 +2,21 @@
 //!
 //! Work is split into blocks of a fixed size, so a result never depends on the number of threads.
 
+mod clusters;
 mod index;
+mod layout;
 mod matrix;
+mod natural;
 mod neighbours;
 mod spectral;
 pub(crate) mod vector;
 mod walk;
 
+pub(crate) use clusters::{Clustering, Merging};
 pub(crate) use index::Index;
+pub(crate) use layout::on_a_page;
 pub use matrix::Matrix;
+pub(crate) use natural::natural_clusters;
 pub(crate) use neighbours::{Neighbour, Neighbours, nearest};
 #[cfg(test)]
 pub(crate) use spectral::orthonormal_rows;

@@ -74,7 +74,7 @@ impl<'a> Aligner<'a> {
         let rows: Vec<u32> = rows.map(|row| row as u32).collect();
         let moves = survey
             .frame
-            .moves(&survey.coordinates(&rows), &self.finished.labelling.map.w);
+            .moves(&survey.coordinates(&rows), &self.finished.labelling.map);
         let mut offsets = survey.frame.offsets(survey.raw(&rows));
         if let Some(folding) = &self.folding {
             offsets = folding.apply(&offsets);
@@ -114,12 +114,17 @@ impl Finished {
     }
 }
 
-pub(super) fn write_aligned(finished: &Finished, file: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_aligned(
+    finished: &Finished,
+    file: &mut dyn Write,
+    progress: &dyn Progress,
+) -> io::Result<()> {
     let aligner = Aligner::new(finished);
     let features = &finished.dataset().features;
     write_npy_header(file, features.rows(), aligner.axes.cols())?;
     // A few blocks at a time keep every thread busy and little in memory.
     for blocks in features.blocks().chunks(4) {
+        progress.may_stop();
         let aligned: Vec<Matrix> = blocks
             .par_iter()
             .map(|rows| aligner.rows(rows.clone()))

@@ -1,12 +1,14 @@
 //! One site's result.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::page::Scenery;
 use super::{Origin, Summary, Verdict};
 use crate::cda::Settings;
 use crate::data::Dataset;
-use crate::labeller::{Belief, Candidate, Labelling, Lesson, Model, Rows};
+use crate::labeller::{Belief, Candidate, Discovery, LabelledBy, Labelling, Lesson, Model, Rows};
 use crate::privacy::Standing;
 use crate::progress::Wording;
 
@@ -18,10 +20,31 @@ pub(crate) struct Teacher {
     pub lesson: Lesson,
 }
 
+/// One of the sites of a simulation.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    /// Its place among them, from 0.
+    pub place: usize,
+    pub sites: usize,
+}
+
+/// Whose result it is.
+#[derive(Clone, Default)]
+pub(crate) struct Provenance {
+    /// The site's name, if it has one.
+    pub site: Option<String>,
+    /// The data set's, which may be empty.
+    pub dataset: String,
+    pub seat: Option<Seat>,
+}
+
 /// A site's rows with their labels, from its own labels and all of its lessons.
 pub struct Finished {
     pub(crate) rows: Rows,
     pub(crate) labelling: Labelling,
+    pub(crate) discovery: Discovery,
+    pub(crate) provenance: Provenance,
+    pub(crate) scenery: Arc<Scenery>,
     /// As the labelling numbers them.
     pub(crate) teachers: Vec<Teacher>,
     pub(crate) settings: Settings,
@@ -29,7 +52,7 @@ pub struct Finished {
     pub(crate) standing: Option<Standing>,
     /// The labelled classes that such a session could not teach.
     pub(crate) untaught: Vec<String>,
-    /// Why some lessons were not used, or were used with care.
+    /// Why some lessons or answers were not used, or were used with care.
     pub(crate) lesson_notes: Vec<String>,
     pub(crate) wording: Wording,
 }
@@ -51,7 +74,7 @@ impl Finished {
         let mut verdict = Verdict::inferred(id, self.labelling.name(label), score, least);
         let is_from_peers = label
             .class()
-            .is_some_and(|class| !self.labelling.classes[class].is_own);
+            .is_some_and(|class| self.labelling.classes[class].labelled_by() == LabelledBy::Peer);
         if is_from_peers && verdict.origin == Origin::Inferred {
             verdict.origin = Origin::Peer;
         }

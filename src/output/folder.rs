@@ -5,16 +5,18 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::aligned::write_aligned;
+use super::discovered::write_discovered;
 use super::tables::VerdictWriter;
-use super::{Finished, Summary, html, review};
-use crate::progress::Progress;
+use super::{Finished, Summary, page, review};
+use crate::progress::{Progress, Silent};
 use crate::store::Output;
 use crate::{Error, Result};
 
 /// The files of every result.
-pub(crate) const RESULT_FILES: [&str; 7] = [
+pub(crate) const RESULT_FILES: [&str; 8] = [
     "labels.csv",
     "review.csv",
+    "discovered.csv",
     "aligned.npy",
     "report.html",
     "summary.json",
@@ -75,11 +77,13 @@ fn write_labels(
     output: &Output,
     subfolder: &str,
     options: &OutputOptions,
+    progress: &dyn Progress,
 ) -> Result<()> {
     let dataset = &finished.rows.dataset;
     let labelling = &finished.labelling;
     let mut writer = VerdictWriter::begin(output, subfolder, options, labelling.model.identities)?;
     for first in (0..dataset.rows()).step_by(BATCH) {
+        progress.may_stop();
         let rows = first..dataset.rows().min(first + BATCH);
         writer.write(
             &rows
@@ -107,7 +111,7 @@ pub fn write_folder(
     options: &OutputOptions,
 ) -> Result<Summary> {
     let summary = Summary::new(finished, peer, options.min_confidence);
-    write_files(finished, &summary, output, subfolder, options)?;
+    write_files(finished, &summary, output, subfolder, options, &Silent)?;
     Ok(summary)
 }
 
@@ -118,28 +122,34 @@ pub(crate) fn write_files(
     output: &Output,
     subfolder: &str,
     options: &OutputOptions,
+    progress: &dyn Progress,
 ) -> Result<()> {
     let folder = Path::new(subfolder);
-    // The aligned rows are as large as the input, and take as long as all the rest.
-    let (aligned, rest) = rayon::join(
-        || {
-            output.write(folder.join("aligned.npy"), |file| {
-                write_aligned(finished, file)
-            })
-        },
-        || {
-            write_labels(finished, output, subfolder, options)?;
-            output.write(folder.join("review.csv"), |file| {
-                review::write_review(finished, file)
-            })?;
-            output.within(folder.join("model"), |folder| finished.model().save(folder))?;
-            let page = html::render(finished, summary)?;
-            output.write(folder.join("report.html"), |file| {
-                file.write_all(page.as_bytes())
-            })?;
-            output.write_json(folder.join("summary.json"), summary)
-        },
-    );
-    aligned.and(rest)?;
+    let least = options.min_confidence;
+    let write_page = || {
+        let page = page::as_file(finished, summary, least)?;
+        output.write(folder.join("report.html"), |file| {
+            file.write_all(page.as_bytes())
+        })
+    };
+    let write_tables = || {
+        write_labels(finished, output, subfolder, options, progress)?;
+        output.write(folder.join("review.csv"), |file| {
+            review::write_review(finished, file)
+        })?;
+        output.write(folder.join("discovered.csv"), |file| {
+            write_discovered(finished, least, file)
+        })?;
+        output.within(folder.join("model"), |folder| finished.model().save(folder))?;
+        output.write_json(folder.join("summary.json"), summary)
+    };
+    let write_rows = || {
+        output.write(folder.join("aligned.npy"), |file| {
+            write_aligned(finished, file, progress)
+        })
+    };
+    // The page takes longest for few rows, and the aligned rows for many.
+    let (page, (rows, tables)) = rayon::join(write_page, || rayon::join(write_rows, write_tables));
+    rows.and(tables).and(page)?;
     finished.dataset().features.check_unchanged()
 }

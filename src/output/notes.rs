@@ -1,15 +1,17 @@
 //! What a user should know about a result, in sentences.
 
 use super::{Disagreement, Finished, Summary};
-use crate::data::Oddity;
-use crate::labeller::{Agreement, ClassInfo, Finding, Judgement, LabelledBy, Rows};
+use crate::data::{Dataset, Oddity};
+use crate::labeller::{Agreement, ClassInfo, Finding, Judgement, LabelledBy, Labelling, Rows};
 use crate::privacy::Standing;
-use crate::text::{counted, quoted, some_of};
+use crate::text::{counted, printable, quoted, some_of};
 
 /// The most notes of one kind.
 const MOST: usize = 10;
 /// The classes of each side that are compared for near misses, pair by pair.
 const COMPARED: usize = 200;
+/// The rows whose pictures are looked for.
+const PICTURES_TRIED: usize = 200;
 
 fn unhelpful_peer(judgement: &Judgement) -> Option<&'static str> {
     match judgement {
@@ -228,10 +230,37 @@ fn near_misses(classes: &[ClassInfo]) -> Vec<String> {
     notes
 }
 
+/// Says if the pictures are not where they should be, judging by a few.
+fn missing_pictures(dataset: &Dataset) -> Option<String> {
+    let folder = printable(&dataset.pictures.as_ref()?.to_string_lossy());
+    let mut tried = (0..dataset.rows()).step_by(dataset.rows().div_ceil(PICTURES_TRIED));
+    let missing = tried.find(|&row| !dataset.picture(row).is_some_and(|path| path.is_file()))?;
+    Some(format!(
+        "the review cannot show every picture, as the folder \"{folder}\" has no {}; if it has moved, name it with `pictures`",
+        quoted(&dataset.ids[missing])
+    ))
+}
+
+fn new_ids(labelling: &Labelling) -> Option<String> {
+    let classes = labelling.classes.iter();
+    let count = classes
+        .filter(|class| class.labelled_by() == LabelledBy::Nobody)
+        .count();
+    (count > 0).then(|| {
+        format!(
+            "{} that nobody labelled got a new id, which for {} of them a peer has too",
+            counted(count, "individual"),
+            labelling.ids_shared
+        )
+    })
+}
+
 /// The notes for `summary`, in the words of the shell that asked for the result.
 pub(super) fn of(finished: &Finished, summary: &Summary) -> Vec<String> {
     let mut notes = on_rows(&finished.rows);
     notes.extend(finished.lesson_notes.iter().cloned());
+    notes.extend(missing_pictures(finished.dataset()));
+    notes.extend(new_ids(&finished.labelling));
     notes.extend(inseparable(&finished.labelling.agreement));
     notes.extend(on_peers(finished, summary));
     notes.extend(summary.disagreements.iter().take(MOST).map(disagreement));

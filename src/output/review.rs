@@ -9,7 +9,7 @@ use crate::names::Label;
 use crate::text::printable;
 
 /// The most columns that are shown with a row.
-const MOST_DETAILS: usize = 20;
+pub(super) const MOST_DETAILS: usize = 20;
 
 /// One row of the review queue.
 pub struct Question<'a> {
@@ -98,4 +98,20 @@ pub(super) fn write_review(finished: &Finished, writer: &mut dyn Write) -> io::R
         )?;
     }
     table.flush()
+}
+
+/// `corrections.csv`, with a line for each row and its label. Its `suggested` column marks it as a review's, in which `unknown`
+/// is an answer whatever that word means in the user's own files.
+pub(crate) fn answers_file<'a>(
+    finished: &'a Finished,
+    answers: impl Iterator<Item = (usize, &'a str)>,
+) -> io::Result<Vec<u8>> {
+    let labelling = &finished.labelling;
+    let mut table = csv::Writer::from_writer(Vec::new());
+    table.write_record(["id", "label", "suggested"])?;
+    for (row, label) in answers {
+        let suggested = labelling.name(labelling.beliefs[row].best().label);
+        write_line(&mut table, [&finished.dataset().ids[row], label, suggested])?;
+    }
+    table.into_inner().map_err(csv::IntoInnerError::into_error)
 }

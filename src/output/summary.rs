@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Finished, Origin, Teacher, notes};
+use super::{ClusterSummary, Finished, Origin, Teacher, notes};
 use crate::cda::Method;
 use crate::labeller::{Judgement, LabelledBy};
 use crate::names::UNKNOWN;
@@ -84,9 +84,11 @@ pub struct Summary {
     pub suspect_labels: Vec<String>,
     /// Each class, and last the unknown class.
     pub classes: Vec<ClassSummary>,
-    /// The classes that only peers labelled, and that were found here.
+    /// The clusters of the unknown rows, largest first.
+    pub discovered: Vec<ClusterSummary>,
+    /// The classes that only peers labelled, and that some rows here got.
     pub learned_from_peer: Vec<String>,
-    /// The classes that only peers labelled, and that have no rows here.
+    /// The classes that only peers labelled, and that no row here got.
     pub absent: Vec<String>,
     /// Whether any peer's means were used.
     pub peer_helped: bool,
@@ -116,7 +118,7 @@ struct Count {
 
 impl Count {
     fn is_found(&self) -> bool {
-        self.given + self.inferred + self.doubtful > 0
+        self.given + self.inferred > 0
     }
 
     fn summary(&self, name: &str) -> ClassSummary {
@@ -208,7 +210,7 @@ impl Summary {
                     peers[teacher].new_classes.push(class.name.clone());
                 }
             }
-            if !class.is_own {
+            if class.labelled_by() == LabelledBy::Peer {
                 let list = if count.is_found() {
                     &mut learned_from_peer
                 } else {
@@ -245,6 +247,7 @@ impl Summary {
             doubtful: counts.iter().map(|count| count.doubtful).sum(),
             suspect_labels: suspects.map(|row| ids[row].clone()).collect(),
             classes,
+            discovered: finished.cluster_summaries(least),
             learned_from_peer,
             absent,
             peer_helped: peers.iter().any(|peer| peer.helped),

@@ -34,6 +34,7 @@ impl ClassSummary {
         let peers = some_of(&self.taught_by, 4);
         match self.labelled_by {
             None => String::new(),
+            Some(LabelledBy::Nobody) => "nobody (new id)".into(),
             Some(LabelledBy::Here) => "here".into(),
             Some(LabelledBy::Both) => format!("here, {peers}"),
             Some(LabelledBy::Peer) if self.rows == 0 => format!("{peers} (absent here)"),
@@ -65,6 +66,23 @@ impl PeerSummary {
 }
 
 impl Summary {
+    fn write_discovered(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let sizes: Vec<String> = self
+            .discovered
+            .iter()
+            .map(|cluster| cluster.rows.to_string())
+            .collect();
+        if sizes.is_empty() {
+            return Ok(());
+        }
+        let clusters = counted(sizes.len(), "cluster");
+        writeln!(
+            out,
+            "The unknown rows form {clusters}, of sizes {}",
+            some_of(&sizes, NAMED)
+        )
+    }
+
     fn write_classes(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let (known, unknown) = self.classes.split_at(self.classes.len() - 1);
         let listed: Vec<&ClassSummary> = known.iter().take(LISTED).chain(unknown).collect();
@@ -112,6 +130,7 @@ impl fmt::Display for Summary {
             counted(self.given, "label")
         )?;
         self.write_classes(out)?;
+        self.write_discovered(out)?;
         if self.doubtful > 0 {
             writeln!(
                 out,

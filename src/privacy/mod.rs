@@ -35,6 +35,6 @@ pub(crate) use page::{Page, Search};
 pub(crate) use release::Release;
 pub(crate) use repeats::stand_ins;
 pub use standing::Standing;
-pub(crate) use survey::{SAMPLE, Survey};
+pub(crate) use survey::{SAMPLE, Survey, hash_row};
 pub(crate) use table::{CellTable, Selection};
 pub(crate) use version_1::{FirstBook, FirstSelection};

@@ -46,7 +46,8 @@ fn each_row<T: Send>(features: &Features, about: impl Fn(&[f32]) -> T + Sync) ->
         .collect()
 }
 
-fn hash_row(row: &[f32]) -> u64 {
+/// A hash of a row's content.
+pub(crate) fn hash_row(row: &[f32]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(row))
 }
 

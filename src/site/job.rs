@@ -1,17 +1,18 @@
 //! What a site is asked to work on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::{Finished, Reader, Settings};
-use crate::data::{Data, Dataset, Given, Naming, Scale, holds_pictures};
+use crate::data::{Data, Dataset, Given, Naming, ReadOptions, Scale, holds_pictures};
 use crate::embed::EmbedSettings;
-use crate::labeller::Model;
+use crate::labeller::{Choice, Model};
 use crate::output::{self, OutputOptions, Summary, check_folder, write_files};
 use crate::progress::Progress;
 use crate::store::{Card, Output};
+use crate::text::printable;
 use crate::torch::Device;
 use crate::{Error, Result};
 
@@ -28,6 +29,8 @@ pub struct Options {
     pub no_unknown: bool,
     /// With `identities`: no two tracks here are one individual, so each individual is matched to one track at most.
     pub one_to_one: bool,
+    /// With `identities`: give an id to each track that nobody labelled, and match those across the cameras.
+    pub new_ids: bool,
     /// The device on which GLC refines the result, if it is to.
     pub adapt: Option<Device>,
 }
@@ -35,10 +38,30 @@ pub struct Options {
 impl Options {
     /// Refuses choices that do not go together.
     pub(super) fn check(&self) -> Result<()> {
-        if self.one_to_one && !self.settings.identities {
-            return Err(Error::Input("`one_to_one` needs `identities`".into()));
+        let identities = self.settings.identities;
+        let cause = if self.one_to_one && !identities {
+            "`one_to_one` needs `identities`"
+        } else if self.new_ids && !identities {
+            "`new_ids` needs `identities`"
+        } else if self.new_ids && self.no_unknown {
+            "`new_ids` is for individuals that nobody labelled, and `no_unknown` says that there are none"
+        } else if self.new_ids && !self.settings.has_single_rows() {
+            "`new_ids` sends a template of each track, which a `min_cell` above 1 forbids"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Input(cause.into()))
+    }
+
+    /// What the labeller needs of them.
+    pub(super) fn choice(&self) -> Choice<'_> {
+        Choice {
+            no_unknown: self.no_unknown,
+            distinct_tracks: self.one_to_one,
+            adapt: self.adapt,
+            new_ids: self.new_ids,
+            ..Choice::plain(&self.settings)
         }
-        Ok(())
     }
 }
 
@@ -94,6 +117,28 @@ impl Input {
         input
     }
 
+    /// Whether `file` is one of its labels files.
+    fn reads(&self, file: &Path) -> bool {
+        matches!(self, Self::Unread { given, .. } if given.files.iter().any(|other| is_same_file(other, file)))
+    }
+
+    /// The same data, without the labels in `file`.
+    pub(super) fn without_labels_in(&self, file: &Path) -> Self {
+        let mut input = self.clone();
+        if let Self::Unread { given, .. } = &mut input {
+            given.files.retain(|other| !is_same_file(other, file));
+        }
+        input
+    }
+
+    /// How its files are read.
+    pub(super) fn read_options(&self) -> ReadOptions {
+        match self {
+            Self::Unread { reader, .. } => reader.read.clone(),
+            Self::Memory(_) => ReadOptions::default(),
+        }
+    }
+
     /// The same data, in which each column that `model` takes is a feature.
     pub(crate) fn with_columns_of(mut self, model: &Model) -> Self {
         if let Self::Unread { reader, .. } = &mut self {
@@ -113,6 +158,11 @@ impl Input {
             Self::Memory(dataset) => Ok(dataset.clone()),
         }
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let [one, other] = [one, other].map(|path| file_id::get_file_id(path).ok());
+    one.is_some() && one == other
 }
 
 impl From<Dataset> for Input {
@@ -137,6 +187,11 @@ impl Destination {
             folder: folder.into(),
             options: OutputOptions::default(),
         }
+    }
+
+    /// The file in which a review of this result keeps its answers.
+    pub fn answers(&self) -> PathBuf {
+        self.folder.join("corrections.csv")
     }
 
     /// Refuses a folder that could not take a result in each of `subfolders`. An empty name is the folder itself.
@@ -174,7 +229,15 @@ impl Destination {
         let summaries = (subfolders.par_iter().zip(results))
             .map(|(subfolder, finished)| {
                 let summary = finished.summary(self.options.min_confidence);
-                write_files(finished, &summary, &output, subfolder, &self.options).map(|()| summary)
+                write_files(
+                    finished,
+                    &summary,
+                    &output,
+                    subfolder,
+                    &self.options,
+                    progress,
+                )
+                .map(|()| summary)
             })
             .collect::<Result<_>>()?;
         Ok((output, summaries))
@@ -203,6 +266,18 @@ impl Job {
             name: String::new(),
             out: None,
         }
+    }
+
+    /// Says so if a review has left answers in the job's folder, and the job does not read them.
+    pub(super) fn unused_answers(&self) -> Option<String> {
+        let file = self.out.as_ref()?.answers();
+        let has_answers = std::fs::read(&file).is_ok_and(|text| text.trim_ascii().contains(&b'\n'));
+        (has_answers && !self.input.reads(&file)).then(|| {
+            let file = printable(&file.to_string_lossy());
+            format!(
+                "the answers in \"{file}\" are not used; pass that file as one more of the `labels`"
+            )
+        })
     }
 
     /// Finds the faults that need no long work to find.

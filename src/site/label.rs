@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, PoisonError};
 
-use super::lessons::Subject;
+use super::lessons::{Offers, Subject};
 use super::release::{Gated, Prepared};
 use super::{Finished, Job, Options, Settings, Site};
 use crate::data::{Dataset, Scale};
-use crate::labeller::{Choice, Labelling, Rows};
-use crate::output::Teacher;
+use crate::labeller::{Choice, Discovery, Labelling, Rows};
+use crate::output::{Provenance, Teacher};
 use crate::privacy::Release;
 use crate::progress::Progress;
 use crate::store::Ledger;
@@ -21,7 +21,37 @@ pub(crate) enum Untaught {
     Withdraw,
 }
 
-fn prepare(dataset: Arc<Dataset>, options: &Options) -> Result<Rows> {
+/// What the ledger knows of a data set.
+pub(super) struct History {
+    books: Vec<u32>,
+    /// The scale that it has frozen.
+    scale: Option<Scale>,
+}
+
+impl History {
+    pub(super) fn subject<'a>(&'a self, job: &'a Job) -> Subject<'a> {
+        Subject {
+            name: &job.name,
+            books: &self.books,
+        }
+    }
+
+    /// The job's options, where each that is the default is as in the newest session on these rows.
+    pub(super) fn options(&self, job: &Job, offers: &Offers) -> Result<Options> {
+        let mut options = job.options.clone();
+        if let Some(lesson) = offers.newest_own() {
+            if options.scale == Scale::Auto {
+                options.scale = self.scale.unwrap_or(lesson.teaching.schema.scale);
+            }
+            if options.settings == Settings::default() {
+                options.settings = lesson.method.clone().check()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+pub(super) fn prepare(dataset: Arc<Dataset>, options: &Options) -> Result<Rows> {
     Rows::new(
         dataset,
         &options.naming,
@@ -35,30 +65,26 @@ pub(super) fn finish(
     rows: Rows,
     teachers: Vec<Teacher>,
     release: Option<&Release>,
-    options: &Options,
+    choice: &Choice,
     progress: &dyn Progress,
 ) -> Result<Finished> {
-    let settings = options.settings.clone();
     let teachings: Vec<_> = teachers
         .iter()
         .map(|teacher| &teacher.lesson.teaching)
         .collect();
-    let choice = Choice {
-        settings: &settings,
-        no_unknown: options.no_unknown,
-        distinct_tracks: options.one_to_one,
-        adapt: options.adapt,
-    };
-    let labelling = Labelling::new(&rows, &teachings, &choice, progress)?;
+    let labelling = Labelling::new(&rows, &teachings, choice, progress)?;
     if release.is_none() {
         rows.dataset.source.check_whole()?;
     }
     rows.dataset.features.check_unchanged()?;
     Ok(Finished {
+        discovery: Discovery::new(&rows, &labelling),
+        provenance: Provenance::default(),
+        scenery: Arc::default(),
         rows,
         labelling,
         teachers,
-        settings,
+        settings: choice.settings.clone(),
         standing: release.map(|release| release.standing),
         untaught: release
             .map(|release| release.untaught.clone())
@@ -91,7 +117,7 @@ pub fn label_alone(
     progress: &dyn Progress,
 ) -> Result<Finished> {
     let rows = prepare(dataset.into(), options)?;
-    finish(rows, Vec::new(), None, options, progress)
+    finish(rows, Vec::new(), None, &options.choice(), progress)
 }
 
 impl Job {
@@ -107,7 +133,7 @@ impl Job {
             )));
         }
         self.deliver(
-            finish(rows, Vec::new(), None, &self.options, progress)?,
+            finish(rows, Vec::new(), None, &self.options.choice(), progress)?,
             progress,
         )
     }
@@ -137,43 +163,44 @@ impl Site {
     ) -> Result<Finished> {
         job.check()?;
         let dataset = job.input.load(progress)?;
-        progress.phase("Finding lessons");
-        let (search, _) = Ledger::of(&self.home).search(&dataset)?;
-        let books = search.books();
-        let frozen = search.scale();
-        drop(search);
-
+        let history = self.history(&dataset, progress)?;
         let _alone = self
             .delivering
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        let offers = self.offers(
-            &dataset,
-            &Subject {
-                name: &job.name,
-                books: &books,
-            },
-        )?;
-        let mut options = job.options.clone();
-        if let Some(lesson) = offers.newest_own() {
-            if options.scale == Scale::Auto {
-                options.scale = frozen.unwrap_or(lesson.teaching.schema.scale);
-            }
-            if options.settings == Settings::default() {
-                options.settings = lesson.method.clone().check()?;
-            }
-        }
+        let offers = self.offers(&dataset, &history.subject(job))?;
+        let options = history.options(job, &offers)?;
         let rows = prepare(dataset, &options)?;
-        let (teachers, lesson_notes) = offers.accept(&rows, &options.settings);
+        let (teachers, mut lesson_notes) = offers.accept(&rows, &options.settings);
         if untaught == Untaught::Refuse && teachers.is_empty() && rows.vocabulary.classes.is_empty()
         {
             return Err(nothing_to_learn_from(&rows.dataset, &lesson_notes));
         }
+        lesson_notes.extend(job.unused_answers());
         let finished = Finished {
             lesson_notes,
-            ..finish(rows, teachers, None, &options, progress)?
+            provenance: self.provenance(job),
+            ..finish(rows, teachers, None, &options.choice(), progress)?
         };
         job.deliver(finished, progress)
+    }
+
+    pub(super) fn history(&self, dataset: &Dataset, progress: &dyn Progress) -> Result<History> {
+        progress.phase("Finding lessons");
+        let (search, _) = Ledger::of(&self.home).search(dataset)?;
+        Ok(History {
+            books: search.books(),
+            scale: search.scale(),
+        })
+    }
+
+    pub(super) fn provenance(&self, job: &Job) -> Provenance {
+        Provenance {
+            // Labelling needs no key.
+            site: self.card().ok().map(|card| card.name),
+            dataset: job.name.clone(),
+            seat: None,
+        }
     }
 
     /// Labels the rows that a session was just held on, with its lesson and every other peer's.
@@ -199,10 +226,17 @@ impl Site {
             },
         )?;
         let (teachers, mut lesson_notes) = offers.accept(&rows, &job.options.settings);
-        lesson_notes.extend(note);
+        lesson_notes.extend(note.into_iter().chain(job.unused_answers()));
         let finished = Finished {
             lesson_notes,
-            ..finish(rows, teachers, Some(&release), &job.options, progress)?
+            provenance: self.provenance(job),
+            ..finish(
+                rows,
+                teachers,
+                Some(&release),
+                &job.options.choice(),
+                progress,
+            )?
         };
         if let Some(out) = &job.out {
             out.write_durably(&finished, progress)?;

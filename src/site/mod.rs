@@ -13,6 +13,7 @@ mod oversight;
 mod predict;
 mod reader;
 mod release;
+mod review;
 mod simulate;
 mod stopping;
 #[cfg(test)]
@@ -33,6 +34,7 @@ pub use models::{adapt, predict, save_model, train};
 pub use oversight::{Forgetting, RESET_DISCLOSURE};
 pub use predict::{adapt_into, predict_into};
 pub use reader::Reader;
+pub(crate) use review::{Bulletin, Change, Review};
 pub use simulate::{MOST_SITES, simulate, simulate_all, site_names};
 
 use crate::Result;

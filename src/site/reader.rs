@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::data::{self, Data, Dataset, Given, ReadOptions, Source};
 use crate::embed::{self, EmbedSettings};
+use crate::error::At;
 use crate::progress::Progress;
 use crate::text::printable;
 use crate::torch::DeviceChoice;
@@ -23,6 +24,8 @@ pub struct Reader {
     pub device: DeviceChoice,
     /// How to embed pictures.
     pub embed: EmbedSettings,
+    /// The folder in which each row's id is the path of its picture, for the review to show.
+    pub pictures: Option<PathBuf>,
 }
 
 impl Reader {
@@ -50,7 +53,11 @@ impl Reader {
                 .with_given(given, &self.read);
         }
         progress.phase("Reading");
-        data::read_given(data, given, &self.read)
+        let mut dataset = data::read_given(data, given, &self.read)?;
+        if let Some(folder) = &self.pictures {
+            dataset.pictures = Some(std::path::absolute(folder).at(folder)?);
+        }
+        Ok(dataset)
     }
 
     /// Embeds the pictures in `folder`, resuming from `checkpoint` if there is one.

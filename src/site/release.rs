@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::continuity::OnLoss;
 use super::{Job, Options, Site};
 use crate::data::{Dataset, Scale, Vocabulary};
-use crate::labeller::Rows;
+use crate::labeller::{Proposals, Rows, is_proposal};
 use crate::privacy::{Edition, Page, Release, Rule, Search};
 use crate::progress::Progress;
 use crate::store::{Expectations, Fingerprint, Ledger, Snapshot};
@@ -56,7 +56,15 @@ impl Prepared {
         };
         let public = rows.survey_without(&rule.private, settings.identities)?;
         let survey = public.as_ref().unwrap_or(&rows.survey);
-        let release = Release::new(page, &rows.dataset, &rows.vocabulary, survey, &rule)?;
+        let proposals = options
+            .new_ids
+            .then(|| Proposals::new(&rows, &options.choice()));
+        let proposed = proposals
+            .transpose()?
+            .map(|proposals| proposals.vocabulary(&rows));
+        let vocabulary = proposed.as_ref().unwrap_or(&rows.vocabulary);
+        let mut release = Release::new(page, &rows.dataset, vocabulary, survey, &rule)?;
+        release.untaught.retain(|name| !is_proposal(name));
         rows.dataset.check_whole()?;
         Ok(Self { rows, release })
     }

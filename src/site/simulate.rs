@@ -9,7 +9,7 @@ use super::label::finish;
 use super::release::Prepared;
 use super::{Finished, Options};
 use crate::data::{Dataset, Schema, Vocabulary};
-use crate::output::Teacher;
+use crate::output::{Provenance, Seat, Teacher};
 use crate::progress::Progress;
 use crate::protocol::{Terms, run_pair};
 use crate::{Error, Result};
@@ -68,11 +68,28 @@ pub fn simulate_all(
     Vocabulary::check_private(&vocabularies)
         .map_err(|error| error.about(&describe_all(&sites, 0..sites.len())))?;
     let teachers = meet_in_pairs(&sites, options, progress)?;
-    (sites.into_par_iter().zip(teachers).zip(names))
-        .map(|((site, teachers), name)| {
-            let place = format!("site {}", describe(name, &site.rows.dataset));
-            finish(site.rows, teachers, Some(&site.release), options, progress)
-                .map_err(|error| error.about(&place))
+    (sites.into_par_iter().zip(teachers).enumerate())
+        .map(|(place, (site, teachers))| {
+            let whose = format!("site {}", describe(names[place], &site.rows.dataset));
+            let finished = finish(
+                site.rows,
+                teachers,
+                Some(&site.release),
+                &options.choice(),
+                progress,
+            );
+            let provenance = Provenance {
+                site: Some(names[place].into()),
+                dataset: String::new(),
+                seat: Some(Seat {
+                    place,
+                    sites: names.len(),
+                }),
+            };
+            Ok(Finished {
+                provenance,
+                ..finished.map_err(|error| error.about(&whose))?
+            })
         })
         .collect()
 }

@@ -1,6 +1,6 @@
 //! Writes that happen whole or not at all, to files that only their owner can read.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -60,7 +60,7 @@ pub(super) fn create_file(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// A file to lock. The system frees the lock when its holder ends, however that happens.
-pub(super) fn lock_file(path: &Path) -> Result<File> {
+fn lock_file(path: &Path) -> Result<File> {
     private_file()
         .create(true)
         .write(true)
@@ -72,6 +72,16 @@ pub(super) fn lock_file(path: &Path) -> Result<File> {
 /// Waits for the lock at `path`, which lasts until the file is dropped.
 pub(super) fn wait_for_lock(path: &Path) -> Result<File> {
     lock_file(path).and_then(|file| file.lock().at(path).map(|()| file))
+}
+
+/// The same lock, unless another holds it now.
+pub(super) fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = lock_file(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error).at(path),
+    }
 }
 
 /// The entries of `folder`, sorted, or none if it does not exist yet.

@@ -1,10 +1,9 @@
 //! The folder that holds one site's key, peers, ledger, journal and lessons.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::files::lock_file;
-use crate::error::At;
+use super::files::try_lock;
 use crate::{Error, Result};
 
 /// A site's home.
@@ -40,15 +39,12 @@ impl Home {
 
     /// Claims the sole right to run sessions from this home.
     pub(crate) fn claim(&self) -> Result<Claim> {
-        let path = self.0.join("sessions.lock");
-        let file = lock_file(&path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Claim { _lock: file }),
-            Err(TryLockError::WouldBlock) => Err(Error::in_file(
+        match try_lock(&self.0.join("sessions.lock"))? {
+            Some(lock) => Ok(Claim { _lock: lock }),
+            None => Err(Error::in_file(
                 &self.0,
                 "another colabel run or daemon is using this home; wait for it or stop it",
             )),
-            Err(TryLockError::Error(error)) => Err(error).at(&path),
         }
     }
 }

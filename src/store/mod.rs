@@ -1,5 +1,6 @@
 //! What lives on disk: a site's home with its key, peers, ledger, journal and lessons, and the output folder.
 
+mod answers;
 mod card;
 mod files;
 mod first_entry;
@@ -14,6 +15,7 @@ mod output;
 mod peers;
 mod platform;
 
+pub(crate) use answers::AnswersFile;
 pub use card::{Card, Fingerprint};
 pub(crate) use files::replace_file;
 pub(crate) use home::{Claim, Home};

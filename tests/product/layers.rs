@@ -10,7 +10,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::support::text;
 
 /// From the bottom up, as docs/architecture.md lists them.
-const LAYERS: [&str; 24] = [
+const LAYERS: [&str; 25] = [
     "error",
     "text",
     "limits",
@@ -32,6 +32,7 @@ const LAYERS: [&str; 24] = [
     "net",
     "output",
     "site",
+    "live",
     "evaluate",
     "daemon",
     "cli",

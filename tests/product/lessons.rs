@@ -20,7 +20,7 @@ fn with_the_peer_gone_label_repeats_the_run_and_takes_in_corrections() {
             "labels.csv",
             "review.csv",
             "aligned.npy",
-            "report.html",
+            "discovered.csv",
             "model/model.safetensors",
         ] {
             let [first, again] =

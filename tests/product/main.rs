@@ -15,3 +15,4 @@ mod lessons;
 mod manual;
 mod network;
 mod output;
+mod review;

@@ -30,13 +30,6 @@ pub(crate) struct Shared<'a> {
     pub distance: Option<f32>,
 }
 
-/// This site's map, and the way to it.
-pub(crate) struct Fitted {
-    pub w: Matrix,
-    /// The loss with no map, at the closed form, and after each of the solver's steps, if it took any.
-    pub losses: Vec<f32>,
-}
-
 /// The points and means that the loss is made of.
 pub(super) struct Block<'a> {
     pub points: &'a Matrix,
@@ -160,26 +153,17 @@ pub(crate) fn fit(
     theirs: &[Shared],
     method: &Method,
     steps: u64,
-) -> Result<Fitted> {
+) -> Result<Matrix> {
     let block = Block::new(guessed, theirs);
     let width = block.points.cols();
     let mut loss = block.quadratic_terms(method);
     let start = loss.closed_form(width, width)?;
     if steps == 0 {
-        return Ok(Fitted {
-            w: start,
-            losses: Vec::new(),
-        });
+        return Ok(start);
     }
     loss.0.push((
         method.lambda_u / 2.0,
         Term::Separate(hinge::under(&start, &block, method.margin)),
     ));
-    let solution = minimise(&loss, start, steps)?;
-    let mut losses = vec![loss.evaluate(&Matrix::identity(width)).0 as f32];
-    losses.extend(solution.losses);
-    Ok(Fitted {
-        w: solution.w,
-        losses,
-    })
+    Ok(minimise(&loss, start, steps)?.w)
 }

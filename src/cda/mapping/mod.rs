@@ -7,6 +7,6 @@ mod solve;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use block::{Fitted, Guessed, Shared, fit};
+pub(crate) use block::{Guessed, Shared, fit};
 pub(crate) use loss::{Hinge, Impostor, Loss, Term};
 pub(crate) use solve::minimise;

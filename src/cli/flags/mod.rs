@@ -75,6 +75,9 @@ pub(crate) struct Choices {
     /// Each track here is a different individual, so match them one to one
     #[arg(long, requires = "identities")]
     one_to_one: bool,
+    /// Give an id to each track that nobody labelled, and match those across the cameras. Their templates are sent
+    #[arg(long, requires = "identities")]
+    new_ids: bool,
     #[command(flatten)]
     naming: NamingFlags,
     #[command(flatten)]
@@ -91,6 +94,7 @@ impl Choices {
             scale: self.scale,
             no_unknown: self.no_unknown,
             one_to_one: self.one_to_one,
+            new_ids: self.new_ids,
             naming: self.naming.into(),
         };
         Ok((options, reader))

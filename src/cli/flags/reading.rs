@@ -103,7 +103,7 @@ impl From<PictureFlags> for Reader {
                 backbone: flags.backbone,
                 weights: flags.weights,
             },
-            read: ReadOptions::default(),
+            ..Self::default()
         }
     }
 }
@@ -113,14 +113,18 @@ pub struct ReaderFlags {
     #[command(flatten)]
     files: ReadFlags,
     #[command(flatten)]
-    pictures: PictureFlags,
+    embedding: PictureFlags,
+    /// The folder in which each row's id is the path of its picture, for the review to show
+    #[arg(long, value_name = "DIR")]
+    pictures: Option<PathBuf>,
 }
 
 impl From<ReaderFlags> for Reader {
     fn from(flags: ReaderFlags) -> Self {
         Self {
             read: flags.files.into(),
-            ..flags.pictures.into()
+            pictures: flags.pictures,
+            ..flags.embedding.into()
         }
     }
 }

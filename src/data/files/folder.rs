@@ -70,6 +70,21 @@ enum Sort {
     Other,
 }
 
+/// The kind of picture that has this signature.
+fn media_type(signature: &[u8]) -> Option<&'static str> {
+    match signature {
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [.., b'W', b'E', b'B', b'P'] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+/// The media type of the file at `path`, if it is a picture.
+pub(crate) fn picture_type(path: &Path) -> Option<&'static str> {
+    media_type(&signature(path).ok()?)
+}
+
 impl Sort {
     fn of(path: &Path) -> Self {
         let ending = ending(path);
@@ -82,9 +97,7 @@ impl Sort {
         match signature(path).unwrap_or_default()[..] {
             _ if is_among(&ending, "parquet pq") => Self::Parquet,
             [b'P', b'A', b'R', b'1', ..] => Self::Parquet,
-            [0xff, 0xd8, 0xff, ..]
-            | [0x89, b'P', b'N', b'G', ..]
-            | [.., b'W', b'E', b'B', b'P'] => Self::Picture,
+            ref start if media_type(start).is_some() => Self::Picture,
             _ if ending == "mtx" => Self::Market,
             _ if is_part || is_among(&ending, "csv tsv jsonl ndjson") => Self::Text,
             _ => Self::Other,

@@ -11,7 +11,17 @@ use super::tables::{Annotations, is_missing_marker, is_placeholder};
 use crate::data::dataset::Dataset;
 use crate::data::details::TASK;
 use crate::names::{Key, UNKNOWN, whole_number};
-use crate::text::{counted, quoted};
+use crate::text::{counted, printable, quoted};
+use crate::{Error, Result, limits};
+
+fn is_list(text: &str) -> bool {
+    text.starts_with('[') && text.ends_with(']') && text.contains(',')
+}
+
+/// Whether some tools write `text` for a row that has no label.
+fn is_marker(text: &str) -> bool {
+    text == "-1" || is_missing_marker(text)
+}
 
 impl Annotations {
     pub(super) fn is_review(&self) -> bool {
@@ -97,10 +107,7 @@ impl Annotations {
             )
             .into());
         }
-        if let Some(row) = texts
-            .iter()
-            .position(|text| text.starts_with('[') && text.ends_with(']') && text.contains(','))
-        {
+        if let Some(row) = texts.iter().position(|text| is_list(text)) {
             return Err(format!(
                 "{}: the label {} is a list, and a row can have only one",
                 self.places.describe(row),
@@ -190,7 +197,6 @@ impl Annotations {
 
     /// `NA` or `-1` means "unlabelled" where it is plainly the file's way to say so. It may also be a class.
     fn infer_missing_marker(&mut self, texts: &[&str]) -> Reading<Option<String>> {
-        let is_marker = |text: &str| text == "-1" || is_missing_marker(text);
         let Some(row) = texts.iter().position(|text| is_marker(text)) else {
             return Ok(None);
         };
@@ -223,6 +229,32 @@ impl Annotations {
         ));
         Ok(Some(marker.to_owned()))
     }
+}
+
+/// Refuses a name for a new class that a labels file would not give back as it is.
+pub(crate) fn check_class_name(name: &str, options: &ReadOptions) -> Result<()> {
+    limits::at_most(name.len(), limits::NAME_BYTES, "bytes in a label")?;
+    let means_unlabelled = match &options.unlabelled {
+        Some(markers) => markers
+            .iter()
+            .any(|marker| whole_number(marker) == whole_number(name)),
+        None => is_marker(name),
+    };
+    let cause = if Key::of(name).as_str().is_empty() {
+        "it has no visible characters"
+    } else if printable(name) != name || name.trim() != name {
+        "it has a control character, or a space at one end"
+    } else if is_list(name) {
+        "it looks like a list, and a row can have only one"
+    } else if means_unlabelled {
+        "in a file it would mean \"unlabelled\""
+    } else {
+        return Ok(());
+    };
+    Err(Error::Input(format!(
+        "{} cannot be a label, as {cause}",
+        quoted(name)
+    )))
 }
 
 impl Dataset {

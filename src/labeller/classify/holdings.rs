@@ -3,10 +3,10 @@
 
 use rayon::prelude::*;
 
-use super::clusters::Clustering;
 use super::prototypes::Prototypes;
 use super::shortlist::{Shortlist, Slots};
 use super::{BLOCK, Classifier, log};
+use crate::math::Clustering;
 use crate::math::{Matrix, vector};
 
 /// What the clusters of every size are compared with.

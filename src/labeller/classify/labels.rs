@@ -1,11 +1,11 @@
 //! What the given labels say of every point: the nearest, their means, two diffusions and a linear fit.
 
 use super::Placement;
-use super::clusters::Clustering;
 use super::colours::Colours;
 use super::surroundings::Surroundings;
 use crate::Result;
 use crate::labeller::Problem;
+use crate::math::Clustering;
 use crate::math::{Matrix, Neighbours, solve_positive, vector};
 
 /// Labelled points that are kept as each point's nearest.

@@ -1,14 +1,13 @@
 //! Labels points whose classes have many points each. This stands in for the paper's SVM, which needs both sites' rows.
 //!
 //! Each point has a `shortlist` of likely labels. The `evidence` for each comes from the given `labels`, from the
-//! `peers`' means, from the last beliefs through CDA's map (`prototypes`), and from the `clusters` around the point
+//! `peers`' means, from the last beliefs through CDA's map (`prototypes`), and from the clusters around the point
 //! (`pooled`). A small `network` weighs its `measures`. That is one stage, and each stage has its own network.
 //!
 //! The networks are fitted by `colabel fit`, on generated data. The other constants here only shape the evidence:
 //! the networks learn what it is worth, so none is a threshold, and changing one means fitting again.
 
 mod candidates;
-mod clusters;
 mod colours;
 mod evidence;
 mod holdings;
@@ -38,8 +37,7 @@ pub(crate) use self::shortlist::{SLOTS, Shortlist};
 use self::surroundings::Surroundings;
 use super::{Belief, Inference, Problem};
 use crate::Result;
-use crate::cda::mapping::Fitted;
-use crate::math::{Matrix, vector};
+use crate::math::vector;
 
 /// The stage before which neighbours and clusters are found again, in the mapped space. It is the first to follow a map
 /// that rests on beliefs, and not on the given labels alone.
@@ -114,7 +112,7 @@ impl Classifier {
             &peers,
             steps,
         )?;
-        let mapped = problem.points.times(&map.w).normalised();
+        let mapped = problem.points.times(&map).normalised();
         let prototypes = Prototypes::new(self, &masses, &peers, map, mapped)?;
         Ok(Evidence::new(self, masses, peers, prototypes))
     }
@@ -134,7 +132,7 @@ impl Classifier {
         self.stage += 1;
         if self.stage == REMAPPING_STAGE {
             let Prototypes { points, map, .. } = &evidence.prototypes;
-            self.surroundings = self.surroundings.remapped(&self.problem, points, &map.w);
+            self.surroundings = self.surroundings.remapped(&self.problem, points, map);
             self.labels = FromLabels::new(
                 &self.problem,
                 &self.surroundings,
@@ -179,6 +177,7 @@ impl Classifier {
             floor: 0.5 * vector::quantile(fits, 0.01).unwrap_or(0.0),
             patches: self.surroundings.patches.of_point.clone(),
             clusters: self.surroundings.prototype_clusters().of_point.clone(),
+            tracks: None,
             agreement: self.labels.agreement,
             mapped: points,
             smoothed: smooth,
@@ -191,12 +190,4 @@ impl Classifier {
 /// What needs no stage: where the peers' means lie by the given labels alone.
 pub(super) fn first_placement(problem: &Problem) -> Result<Placement> {
     Placement::new(problem, &Masses::new(problem, &first_beliefs(problem)))
-}
-
-/// The map that changes nothing.
-pub(super) fn no_map(width: usize) -> Fitted {
-    Fitted {
-        w: Matrix::identity(width),
-        losses: Vec::new(),
-    }
 }

@@ -1,9 +1,9 @@
 //! The measures of whole clusters: each against each class, each by itself, and all together.
 
 use super::Placement;
-use super::clusters::Clustering;
 use super::holdings::{Cluster, Relation, Wholes};
 use super::shortlist::SLOTS;
+use crate::math::Clustering;
 use crate::math::vector;
 
 /// The measures of a cluster and a class.

@@ -3,7 +3,7 @@
 use super::labels::linear_fit;
 use super::{Classifier, Placement, Shortlist};
 use crate::Result;
-use crate::cda::mapping::{Fitted, Guessed, Shared, fit};
+use crate::cda::mapping::{Guessed, Shared, fit};
 use crate::cda::{Guess, confident};
 use crate::labeller::Problem;
 use crate::math::{Matrix, Neighbours, vector};
@@ -85,7 +85,7 @@ pub(super) fn fit_map(
     clusters: &[usize],
     peers: &Placement,
     steps: u64,
-) -> Result<Fitted> {
+) -> Result<Matrix> {
     let labels: Vec<Option<Label>> = confident(guesses, &problem.method);
     let theirs: Vec<Shared> = (0..problem.classes)
         .filter(|&class| peers.hearsay[class].has_mean)
@@ -109,7 +109,7 @@ pub(super) fn fit_map(
 
 /// The points and the classes in the mapped space.
 pub(super) struct Prototypes {
-    pub map: Fitted,
+    pub map: Matrix,
     pub points: Matrix,
     pub smooth: Matrix,
     /// Each class's direction. One with no points yet has the peers' mean.
@@ -128,7 +128,7 @@ impl Prototypes {
         state: &Classifier,
         masses: &Masses,
         peers: &Placement,
-        map: Fitted,
+        map: Matrix,
         points: Matrix,
     ) -> Result<Self> {
         let Classifier {
@@ -137,8 +137,8 @@ impl Prototypes {
             beliefs,
             ..
         } = state;
-        let smooth = surroundings.smooth.times(&map.w).normalised();
-        let peers = peers.bent.times(&map.w).normalised();
+        let smooth = surroundings.smooth.times(&map).normalised();
+        let peers = peers.bent.times(&map).normalised();
         let clusters = surroundings.prototype_clusters();
 
         let mut classes = peers.clone().scaled(0.05);

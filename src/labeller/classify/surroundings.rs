@@ -2,9 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::clusters::{Clustering, Merging};
 use crate::labeller::Problem;
-use crate::math::{Matrix, Neighbour, Neighbours, Walk, nearest, vector};
+use crate::math::{Clustering, Matrix, Merging, Neighbour, Neighbours, Walk, nearest, vector};
 
 /// Neighbours that are kept, so that the nearest under the map can be picked from among them.
 const POOL: usize = 32;

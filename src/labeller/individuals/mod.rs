@@ -29,6 +29,10 @@ const PICTURES_EACH: usize = 3;
 const STRANGERS: f32 = 0.1;
 /// The chance that a given label is right.
 const GIVEN: f32 = 0.96;
+/// With less to go by, points that are this similar are one individual.
+const SURELY_ONE: f32 = 0.8;
+/// The rank of a neighbour that is seldom another picture of the same individual.
+const DISTANT: usize = 24;
 
 /// The tracks and templates, under the metric between the cameras.
 struct Gallery {
@@ -218,8 +222,8 @@ fn same_individual(problem: &Problem, templates: &Matrix) -> f32 {
     if labelled.len() < 6 {
         near.extend(Neighbours::within(templates, 1).0);
     }
-    let seen =
-        vector::quantile(near.iter().flatten().map(|other| other.similarity), 0.99).unwrap_or(0.8);
+    let seen = vector::quantile(near.iter().flatten().map(|other| other.similarity), 0.99)
+        .unwrap_or(SURELY_ONE);
     // A point has more chances of a look-alike among all the points than among the labelled ones.
     let different = if labelled.len() < 6 {
         templates
@@ -230,6 +234,35 @@ fn same_individual(problem: &Problem, templates: &Matrix) -> f32 {
         labelled.len() < 6 || given[labelled[a]] != given[labelled[b]]
     });
     seen.max(expected).max(0.3)
+}
+
+/// The same where hardly any has a label. Nearly any two points are different individuals, and so mostly are a point and
+/// a distant neighbour. Real look-alikes come in crowds, such as all white vans, which only the second measure sees.
+fn same_without_labels(points: &Matrix) -> f32 {
+    let probes = points.select(0..points.rows().min(1000));
+    let near = Neighbours::among(&probes, points, DISTANT).0;
+    let distant = near.iter().filter_map(|near| Some(near.last()?.similarity));
+    let crowded = vector::quantile(distant, 0.99)
+        .unwrap_or(1.0)
+        .clamp(0.0, 0.99);
+    // Among normal numbers, a look-alike that is rare enough lies a little over twice as far out as such a neighbour.
+    let in_crowds = (2.2 * crowded.atanh()).tanh();
+    in_crowds
+        .max(look_alike(points, points.rows(), |_, _| true))
+        .clamp(0.3, SURELY_ONE)
+}
+
+/// A number for each point that is equal for those of one individual, by this site's points alone.
+pub(super) fn tracks(problem: &Problem) -> Vec<usize> {
+    let points = &problem.points;
+    let threshold = if problem.labelled().count() < 6 {
+        same_without_labels(points)
+    } else {
+        // That joins one point in a hundred to a look-alike, which a later match could not undo as it could a split.
+        let usual = same_individual(problem, &Matrix::zeros(0, points.cols()));
+        usual + 0.15 * (1.0 - usual)
+    };
+    Tracks::find(problem, threshold).of_point
 }
 
 /// Whether the individuals are each seen many times over, so that they form clusters as classes do.
@@ -244,12 +277,7 @@ pub(super) fn identify(problem: &Problem, peers: Placement) -> Result<Option<Inf
     let peer_classes = peers.taught();
     let templates = peers.shifted.select(peer_classes.iter().copied());
     let threshold = same_individual(problem, &templates);
-    let edges = if problem.tracks_are_distinct {
-        Vec::new()
-    } else {
-        tracks::edges(&problem.points)
-    };
-    let tracks = Tracks::find(problem, &edges, threshold);
+    let tracks = Tracks::find(problem, threshold);
     if are_clusters(problem, &tracks) {
         return Ok(None);
     }
@@ -290,6 +318,7 @@ pub(super) fn identify(problem: &Problem, peers: Placement) -> Result<Option<Inf
         .collect();
     Ok(Some(Inference {
         floor: 0.7 * threshold,
+        tracks: Some(tracks.of_point),
         ..Inference::plain(problem, beliefs, peers)
     }))
 }

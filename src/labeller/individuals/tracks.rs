@@ -12,13 +12,13 @@ const NEIGHBOURS: usize = 6;
 const CENTRE_SHARE: f32 = 0.9;
 
 /// Two neighbouring points.
-pub(super) struct Edge {
+struct Edge {
     similarity: f32,
     ends: [usize; 2],
 }
 
 /// The edges to each point's neighbours, closest first.
-pub(super) fn edges(points: &Matrix) -> Vec<Edge> {
+fn edges(points: &Matrix) -> Vec<Edge> {
     let mut edges = Vec::new();
     for (point, near) in Neighbours::within(points, NEIGHBOURS).0.iter().enumerate() {
         edges.extend(near.iter().map(|other| Edge {
@@ -77,7 +77,12 @@ impl Forest {
 
 impl Tracks {
     /// Joins the tracks that the user stated, and then points that are at least `threshold` alike.
-    pub(crate) fn find(problem: &Problem, edges: &[Edge], threshold: f32) -> Self {
+    pub(crate) fn find(problem: &Problem, threshold: f32) -> Self {
+        let edges = if problem.tracks_are_distinct {
+            Vec::new()
+        } else {
+            edges(&problem.points)
+        };
         let count = problem.points.rows();
         let mut forest = Forest {
             parents: (0..count).collect(),

@@ -94,7 +94,7 @@ fn with_no_unknown_rows_none_is_invented_and_the_map_does_not_collapse() {
         run(&samples, &options, |[a, _]| {
             let rows = a.rows.survey.points(&a.rows.survey.order);
             let shortest = rows
-                .times(&a.labelling.map.w)
+                .times(&a.labelling.map)
                 .iter()
                 .map(vector::norm)
                 .fold(1.0, f32::min);
@@ -310,7 +310,7 @@ fn the_distances_cross_the_wire_and_enter_the_loss() {
     let options = Options::default();
     let rounds = transcript(datasets.each_ref(), &options);
     assert_eq!(rounds[1][1].distances.len(), rounds[0][0].means.len());
-    let last_loss = |steps: Option<u8>| {
+    let map = |steps: Option<u8>| {
         let mut session = Session::start(table(&datasets[0], &options), &options.settings)
             .unwrap()
             .0;
@@ -329,13 +329,14 @@ fn the_distances_cross_the_wire_and_enter_the_loss() {
         let rows = Prepared::without_ledger(datasets[0].clone().into(), &options, &Silent)
             .unwrap()
             .rows;
-        finish(rows, vec![teacher], None, &options, &Silent)
+        finish(rows, vec![teacher], None, &options.choice(), &Silent)
             .unwrap()
             .labelling
             .map
-            .losses[1]
     };
-    assert!(last_loss(Some(1)) > 1.01 * last_loss(None));
+    assert_eq!(map(None), map(None));
+    let moved = vector::squared_distance(map(Some(1)).values(), map(None).values());
+    assert!(moved > 1e-6, "{moved}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod churn;
 mod continuity;
+mod discovery;
 mod faults;
 mod gate;
 mod histories;

@@ -1,5 +1,6 @@
 //! Two homes that trust each other, and processes that run from them.
 
+use std::io::{BufRead, BufReader};
 use std::net::UdpSocket;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -50,6 +51,16 @@ impl Running {
 
     pub fn id(&self) -> u32 {
         self.0.as_ref().unwrap().id()
+    }
+
+    /// The first line of its standard output. The rest stays there.
+    pub fn first_line(&mut self) -> String {
+        let output = self.0.as_mut().unwrap().stdout.as_mut().unwrap();
+        let mut line = String::new();
+        BufReader::with_capacity(1, output)
+            .read_line(&mut line)
+            .unwrap();
+        line.trim_end().to_owned()
     }
 
     pub fn wait(mut self) -> Output {

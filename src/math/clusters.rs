@@ -1,17 +1,17 @@
 //! Cuts the neighbour graph into clusters of several sizes, by merging the pairs that most of the walk passes between.
 
-use crate::math::{Matrix, Walk, vector};
+use super::{Matrix, Walk, vector};
 
 /// Points in clusters.
 #[derive(Clone)]
-pub(super) struct Clustering {
+pub(crate) struct Clustering {
     pub of_point: Vec<usize>,
     pub count: usize,
 }
 
 impl Clustering {
     /// The sum of each cluster's `points`.
-    pub(super) fn sums(&self, points: &Matrix) -> Matrix {
+    pub(crate) fn sums(&self, points: &Matrix) -> Matrix {
         let mut sums = Matrix::zeros(self.count, points.cols());
         for (&cluster, point) in self.of_point.iter().zip(points.iter()) {
             vector::add_scaled(sums.row_mut(cluster), 1.0, point);
@@ -20,16 +20,24 @@ impl Clustering {
     }
 
     /// The points of each cluster.
-    pub(super) fn members(&self) -> Vec<Vec<usize>> {
-        let mut members = vec![Vec::new(); self.count];
-        for (point, &cluster) in self.of_point.iter().enumerate() {
-            members[cluster].push(point);
+    pub(crate) fn members(&self) -> Vec<Vec<usize>> {
+        vector::members(self.of_point.iter().copied(), self.count)
+    }
+
+    /// The same clusters, numbered without those that have no point.
+    pub(super) fn without_empty(mut self) -> Self {
+        let mut used = self.of_point.clone();
+        used.sort_unstable();
+        used.dedup();
+        for cluster in &mut self.of_point {
+            *cluster = used.partition_point(|other| other < cluster);
         }
-        members
+        self.count = used.len();
+        self
     }
 
     /// Two steps of k-means, in which a point may move to the cluster of a neighbour. Merging leaves ragged borders.
-    pub(super) fn tidied(mut self, points: &Matrix, walk: &Walk) -> Self {
+    pub(crate) fn tidied(mut self, points: &Matrix, walk: &Walk) -> Self {
         for _ in 0..2 {
             let centres = self.sums(points).normalised();
             let mut tried = Vec::new();
@@ -69,7 +77,7 @@ struct Bond {
 
 /// Clusters that are being merged, and the weight of the edges between them.
 #[derive(Clone)]
-pub(super) struct Merging {
+pub(crate) struct Merging {
     of_point: Vec<usize>,
     /// The weight of all the edges at each cluster's points.
     volumes: Vec<f32>,
@@ -78,7 +86,7 @@ pub(super) struct Merging {
 
 impl Merging {
     /// Each point by itself.
-    pub(super) fn new(walk: &Walk) -> Self {
+    pub(crate) fn new(walk: &Walk) -> Self {
         let mut links = Vec::new();
         for point in 0..walk.points() {
             for (to, chance) in walk.steps(point).filter(|&(to, _)| to > point) {
@@ -96,7 +104,7 @@ impl Merging {
         }
     }
 
-    pub(super) fn clustering(&self) -> Clustering {
+    pub(crate) fn clustering(&self) -> Clustering {
         Clustering {
             of_point: self.of_point.clone(),
             count: self.volumes.len(),
@@ -104,7 +112,7 @@ impl Merging {
     }
 
     /// Merges until there are `count` clusters, or no two are joined by this `share` of the smaller one's edges.
-    pub(super) fn merge(&mut self, count: usize, share: f32) -> &mut Self {
+    pub(crate) fn merge(&mut self, count: usize, share: f32) -> &mut Self {
         while self.volumes.len() > count {
             let pairs = self.best_pairs(share, self.volumes.len() - count);
             if pairs.is_empty() {
