@@ -1,6 +1,6 @@
 //! Time by phase, peak heap, bytes sent and accuracy, on synthetic data. See docs/performance.md.
 //!
-//! `cargo bench -- [CASE ...]` with cases from: product, office, 100k, 1m, classes, identities, again, latency.
+//! `cargo bench -- [CASE ...]` with cases from: product, office, 100k, 1m, classes, identities, latency.
 
 #[path = "../tests/product/support/relay.rs"]
 mod relay;
@@ -182,27 +182,6 @@ impl Case {
         );
     }
 
-    /// Times the `label` command on one site, as after one more answer.
-    fn label_again(&self) {
-        let folder = tempfile::tempdir().unwrap();
-        self.save(folder.path());
-        let once = |_| {
-            let began = Instant::now();
-            let words = "label a.npy --labels a.csv --home home --out out --quiet".split(' ');
-            let status = Command::new(env!("CARGO_BIN_EXE_colabel"))
-                .args(words)
-                .current_dir(folder.path())
-                .status();
-            assert!(status.unwrap().success());
-            began.elapsed().as_secs_f32()
-        };
-        println!(
-            "Labelling {} rows again: {:.2} s",
-            self.rows[0],
-            (0..5).map(once).fold(f32::MAX, f32::min)
-        );
-    }
-
     /// Times two `colabel run` processes, directly and through a relay that adds a round trip of 200 ms.
     fn latency(&self) {
         let folder = tempfile::tempdir().unwrap();
@@ -310,13 +289,6 @@ fn main() {
                 }
                 .measure();
             }
-        }),
-        ("again", &|| {
-            Case {
-                classes: 20,
-                ..large(5000)
-            }
-            .label_again()
         }),
         ("identities", &|| {
             Case {
