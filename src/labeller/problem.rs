@@ -33,6 +33,8 @@ pub(crate) struct Problem {
     pub surprise: f32,
     /// Whether the user has said that no two tracks are one individual.
     pub tracks_are_distinct: bool,
+    /// The share of tracks that, before any evidence, are of none of the classes.
+    pub strangers: f32,
     pub method: Method,
 }
 
@@ -56,6 +58,9 @@ pub(crate) struct Inference {
 }
 
 impl Problem {
+    /// The usual share of `strangers`.
+    pub(crate) const STRANGERS: f32 = 0.1;
+
     /// The directions to keep for this many `points`. With more, the narrowest would be those points' own noise, of
     /// which means have less than rows.
     pub(crate) fn rank_for(points: usize, identities: bool, are_means: bool) -> usize {

@@ -130,6 +130,7 @@ impl Sample {
             may_be_unknown,
             surprise: SURPRISE,
             tracks_are_distinct: choice.distinct_tracks,
+            strangers: Problem::STRANGERS,
             method: (**choice.settings).clone(),
         };
         Ok(Self {

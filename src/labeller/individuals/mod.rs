@@ -25,10 +25,10 @@ const SHORTLIST: usize = 12;
 const MANY_TEMPLATES: usize = 4 * SHORTLIST;
 /// With fewer tracks for each individual, a track's neighbours are mostly other individuals.
 const PICTURES_EACH: usize = 3;
-/// The share of tracks that, before any evidence, belong to nobody labelled.
-const STRANGERS: f32 = 0.1;
 /// The chance that a given label is right.
 const GIVEN: f32 = 0.96;
+/// The labelled points that show how alike two individuals can be.
+pub(super) const FEWEST_TO_JUDGE: usize = 6;
 /// With less to go by, points that are this similar are one individual.
 const SURELY_ONE: f32 = 0.8;
 /// The rank of a neighbour that is seldom another picture of the same individual.
@@ -62,12 +62,12 @@ impl Gallery {
     }
 
     /// What true matches look like, by the individuals that both sides labelled.
-    fn genuine(&self, views: &Views, threshold: f32) -> Result<Genuine> {
+    fn genuine(&self, views: &Views, threshold: f32, strangers: f32) -> Result<Genuine> {
         let across = Impostors::between(&self.centres, &self.theirs);
         let mut matches = views.held_out_similarities()?;
         if matches.len() < 3 && self.theirs.rows() >= MANY_TEMPLATES {
             let z = across.z_of(&Neighbours::among(&self.centres, &self.theirs, SHORTLIST).0);
-            return Ok(Genuine::likeliest(&z, self.theirs.rows(), STRANGERS));
+            return Ok(Genuine::likeliest(&z, self.theirs.rows(), strangers));
         }
         // With hardly a known pair and few templates, each template's best match stands in for one.
         if matches.len() < 3 {
@@ -155,7 +155,7 @@ fn beliefs(
     is_labelled_here: Vec<bool>,
 ) -> Vec<Belief> {
     let count = tracks.labels.len() as f32;
-    let tracks_each = (count * (1.0 - STRANGERS) / problem.classes as f32).max(1.02);
+    let tracks_each = (count * (1.0 - problem.strangers) / problem.classes as f32).max(1.02);
     // With one track to an individual, someone who is one track is unlikely to be another too.
     let again = if problem.tracks_are_distinct {
         1e-6
@@ -163,7 +163,7 @@ fn beliefs(
         1.0 - 1.0 / tracks_each
     };
     let unknown = if problem.may_be_unknown {
-        STRANGERS * count / tracks_each
+        problem.strangers * count / tracks_each
     } else {
         0.0
     };
@@ -183,7 +183,7 @@ fn beliefs(
         .filter(|&&is_taken| !is_taken)
         .count()
         .max(1) as f32;
-    let present = (open.len() as f32 / free).min(1.0) * (1.0 - STRANGERS);
+    let present = (open.len() as f32 / free).min(1.0) * (1.0 - problem.strangers);
     let first = 1.0 / (1.0 - present * (1.0 - again));
     let mut matched = matching::beliefs(&of(&open), &is_labelled_here, first, again);
     // A labelled track competes with none: this is only what the templates would make of it.
@@ -219,19 +219,19 @@ fn same_individual(problem: &Problem, templates: &Matrix) -> f32 {
         given[labelled[a]] != given[labelled[b]]
     })
     .0;
-    if labelled.len() < 6 {
+    if labelled.len() < FEWEST_TO_JUDGE {
         near.extend(Neighbours::within(templates, 1).0);
     }
     let seen = vector::quantile(near.iter().flatten().map(|other| other.similarity), 0.99)
         .unwrap_or(SURELY_ONE);
     // A point has more chances of a look-alike among all the points than among the labelled ones.
-    let different = if labelled.len() < 6 {
+    let different = if labelled.len() < FEWEST_TO_JUDGE {
         templates
     } else {
         &points
     };
     let expected = look_alike(different, problem.points.rows(), |a, b| {
-        labelled.len() < 6 || given[labelled[a]] != given[labelled[b]]
+        labelled.len() < FEWEST_TO_JUDGE || given[labelled[a]] != given[labelled[b]]
     });
     seen.max(expected).max(0.3)
 }
@@ -255,7 +255,7 @@ fn same_without_labels(points: &Matrix) -> f32 {
 /// A number for each point that is equal for those of one individual, by this site's points alone.
 pub(super) fn tracks(problem: &Problem) -> Vec<usize> {
     let points = &problem.points;
-    let threshold = if problem.labelled().count() < 6 {
+    let threshold = if problem.labelled().count() < FEWEST_TO_JUDGE {
         same_without_labels(points)
     } else {
         // That joins one point in a hundred to a look-alike, which a later match could not undo as it could a split.
@@ -308,7 +308,7 @@ pub(super) fn identify(problem: &Problem, peers: Placement) -> Result<Option<Inf
         problem,
         &tracks,
         &gallery,
-        &gallery.genuine(&views, threshold)?,
+        &gallery.genuine(&views, threshold, problem.strangers)?,
         is_labelled_here,
     );
     let beliefs: Vec<Belief> = tracks

@@ -152,8 +152,12 @@ pub(super) fn label(
     let ids = tracks
         .iter()
         .map(|(track, rows)| (register.individual(track).name.as_str(), *rows));
+    let companions = proposals
+        .companions
+        .iter()
+        .map(|(name, rows)| (name.as_str(), rows.as_slice()));
     let named = Rows {
-        vocabulary: site.vocabulary.with(ids),
+        vocabulary: site.vocabulary.with(ids.chain(companions)),
         ..site.clone()
     };
     let taught: Vec<_> = teachings
@@ -186,6 +190,9 @@ pub(super) fn label(
         if !individual.is_labelled && individual.cameras.len() > 1 {
             shared.insert(&individual.name);
         }
+    }
+    for &row in proposals.companions.values().flatten() {
+        labelling.given[row] = None;
     }
     labelling.ids_shared = shared.len();
 

@@ -54,6 +54,8 @@ pub(in crate::labeller) fn without_proposals(teaching: &Teaching) -> Cow<'_, Tea
 pub(crate) struct Proposals {
     /// The rows of each, under its name on the wire.
     pub(super) tracks: BTreeMap<String, Vec<usize>>,
+    /// The rows that have no label but are of a track that has, under that class's name on the wire.
+    pub(super) companions: BTreeMap<String, Vec<usize>>,
 }
 
 impl Proposals {
@@ -67,9 +69,15 @@ impl Proposals {
         let given = &site.vocabulary.labels;
         let mut all = Self {
             tracks: BTreeMap::new(),
+            companions: BTreeMap::new(),
         };
         for rows in members.into_values() {
-            if rows.iter().any(|&row| given[row].is_some()) {
+            if let Some(label) = rows.iter().find_map(|&row| given[row]) {
+                if let Some(class) = label.class() {
+                    let name = site.vocabulary.classes[class].shared_name.clone();
+                    let unlabelled = rows.into_iter().filter(|&row| given[row].is_none());
+                    all.companions.entry(name).or_default().extend(unlabelled);
+                }
                 continue;
             }
             // The id comes from features, which the template discloses anyway. A track's name could be a number plate.

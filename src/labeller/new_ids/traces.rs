@@ -8,16 +8,19 @@ use super::proposals::{is_one_to_one, is_proposal};
 use crate::Result;
 use crate::cda::Method;
 use crate::data::{Frame, Transform};
-use crate::labeller::{OwnClass, Problem, Syllabus, Teaching, View, Weighers, individuals};
+use crate::labeller::{Belief, OwnClass, Problem, Syllabus, Teaching, View, Weighers, individuals};
 use crate::math::Matrix;
 use crate::names::{Key, Label};
+
+/// The chance that two templates are one individual, if they are too alike to be two.
+const TOO_ALIKE: f32 = 0.95;
 
 /// What one proposed track may be, by one other camera.
 pub(super) struct Trace {
     pub track: Key,
     /// Individuals with their chances, likeliest first. None stands for one that neither camera has a template of.
     pub guesses: Vec<(Option<Key>, f32)>,
-    /// An earlier template of its own camera that is too alike to be another individual.
+    /// A labelled or earlier template of its own camera that is too alike to be another individual.
     pub same_as: Option<Key>,
 }
 
@@ -84,12 +87,22 @@ impl<'a> Camera<'a> {
             may_be_unknown: true,
             surprise: 0.0,
             tracks_are_distinct: is_one_to_one(self.teaching),
+            // Whoever asks for ids has not labelled everyone, so tracks beyond the templates are likely strangers.
+            strangers: (1.0 - classes.len() as f32 / self.keys.len() as f32)
+                .clamp(Problem::STRANGERS, 0.95),
             method: method.clone(),
         };
         let tracks = individuals::tracks(&problem);
-        let inference = problem.solve(Weighers::shipped())?;
+        let beliefs = if classes.len() < individuals::FEWEST_TO_JUDGE && comparable.is_none() {
+            // So few say nothing of how alike two individuals can be, and would claim strangers.
+            vec![Belief::certain(Label::Unknown); given.len()]
+        } else {
+            problem.solve(Weighers::shipped())?.beliefs
+        };
 
-        let mut first_of_track = HashMap::new();
+        let labelled = (0..given.len()).filter(|&point| given[point].is_some());
+        let mut first_of_track: HashMap<usize, usize> =
+            labelled.map(|point| (tracks[point], point)).collect();
         let mut traces = Vec::new();
         for point in (0..given.len()).filter(|&point| given[point].is_none()) {
             let first = *first_of_track.entry(tracks[point]).or_insert(point);
@@ -99,9 +112,13 @@ impl<'a> Camera<'a> {
                     chance,
                 )
             };
+            let guesses = match given[first] {
+                Some(_) => vec![(Some(self.keys[first].clone()), TOO_ALIKE)],
+                None => beliefs[point].weighted(1.0).map(guess).collect(),
+            };
             traces.push(Trace {
                 track: self.keys[point].clone(),
-                guesses: inference.beliefs[point].weighted(1.0).map(guess).collect(),
+                guesses,
                 same_as: (first != point).then(|| self.keys[first].clone()),
             });
         }
