@@ -67,6 +67,15 @@ def test_the_suggested_command_works_and_a_second_file_holds_the_first_review(ta
     assert answers.items() <= given_in(tmp_path / "out" / site).items()
 
 
+def test_unsaved_answers_outlast_changed_rows_but_do_not_pass_to_other_data(tab, report, tmp_path):
+    answer_some(tab(report), 3)
+    table = pd.read_csv(tmp_path / "a.csv")
+    for rows, count in [(table[1:], 3), (table.assign(f0=table.f1), 0)]:
+        rows.to_csv(tmp_path / "a.csv", index=False)
+        command(tmp_path, *SIMULATE)
+        expect_answers(tab(report), count)
+
+
 def test_two_tabs_share_their_answers(tab, report, tmp_path):
     one, other = tab(report), tab(report)
     for place, page in enumerate([one, other]):

@@ -2,7 +2,7 @@
 
 const store = state.content.isLive ? new LiveStore() : new FileStore();
 /** The answers that look wrong, and that their giver stands by. */
-const kept = new Shelf(state.content.isLive ? "sessionStorage" : "localStorage", "kept");
+const kept = new Shelf(`${dataKey} kept`);
 /** The steps of each act in this tab, oldest first. */
 const acts = [];
 let answers = store.answers();

@@ -33,8 +33,14 @@ function openCluster(cluster, number) {
     button({ id: "leave", click: () => decide(UNKNOWN) }, "Leave them unknown"),
     button({ id: "whole-cluster", click: showAll }, "See its rows one by one"));
   dialog.showModal();
+  byId("cluster-title").focus();
   dialog.scrollTop = 0;
 }
+
+// A name may be typed from anywhere in the sheet.
+byId("cluster").addEventListener("keydown", (event) => {
+  if (isTyping(event) && event.key !== " ") byId("verdict").querySelector("input").focus();
+});
 
 function tile(cluster, place) {
   const shown = cardsOf(cluster.typical).slice(0, 3);

@@ -25,6 +25,10 @@ function someOf(names, most) {
   return names.slice(0, most).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
+/** AltGr, which types letters, comes as Ctrl and Alt together. */
+const isShortcut = (event) => event.metaKey || event.ctrlKey !== event.altKey;
+const isTyping = (event) => !isShortcut(event) && ([...event.key].length === 1 || ["Dead", "Process"].includes(event.key));
+
 /** Shows what went wrong, in the page and in any sheet over it. */
 function complain(text) {
   for (const line of document.querySelectorAll(".problem")) line.textContent = text;

@@ -2,8 +2,8 @@
 
 const OFFERED = 8;
 
-/** Classes match without their letter case, spacing and Unicode form. */
-const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/\s/g, "");
+/** Classes match without their letter case, spacing and Unicode form, and 2.0 is 2. */
+const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/\s/g, "").replace(/^(-?\d+)[.,]0+$/, "$1");
 
 /** Whether one slip of the fingers turns one text into the other. */
 function isSlip(one, other) {

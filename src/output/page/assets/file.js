@@ -11,15 +11,14 @@ function csvField(text) {
 class Shelf {
   unkept = new Map();
 
-  constructor(kind, topic) {
-    this.kind = kind;
-    this.prefix = `colabel ${state.content.key} ${topic} `;
+  constructor(topic) {
+    this.prefix = `colabel ${topic} `;
   }
 
   entries() {
     let kept = [];
     try {
-      kept = Object.entries(window[this.kind]).filter(([key]) => key.startsWith(this.prefix));
+      kept = Object.entries(localStorage).filter(([key]) => key.startsWith(this.prefix));
     } catch {
       // Storage is turned off, so it holds nothing.
     }
@@ -29,7 +28,7 @@ class Shelf {
 
   set(key, value) {
     try {
-      window[this.kind].setItem(this.prefix + key, JSON.stringify(value));
+      localStorage.setItem(this.prefix + key, JSON.stringify(value));
       this.unkept.delete(key);
     } catch {
       this.unkept.set(key, value);
@@ -37,9 +36,20 @@ class Shelf {
   }
 }
 
+/** The name under which the browser knows these rows: that of a data set that had a fair part of them, or a new one. */
+function recognise(witnesses) {
+  const known = new Shelf("data");
+  const isAlike = ([, theirs]) => 4 * theirs.filter((witness) => witnesses.includes(witness)).length >= witnesses.length;
+  const [key] = [...known.entries()].find(isAlike) ?? witnesses;
+  known.set(key, witnesses);
+  return key;
+}
+
+const dataKey = recognise(state.content.witnesses);
+
 class FileStore {
   /** Each unit has its own entry, so that two tabs never write over each other's. */
-  shelf = new Shelf("localStorage", "answer");
+  shelf = new Shelf(`${dataKey} answer`);
   /** The answers that the result was made from. */
   earlier = new Map();
 

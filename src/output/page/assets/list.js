@@ -163,7 +163,7 @@ class RowList {
     };
     const command = commands[event.key];
     const isMove = event.key.startsWith("Arrow") || event.key === " ";
-    if (!command && [...event.key].length > 1 && !["Dead", "Process"].includes(event.key)) return;
+    if (!command && !isTyping(event)) return;
     if (!this.isCurrentInSight()) {
       // No key answers a row that cannot be seen, and those that scroll the page still do.
       if (isMove && !this.element.contains(event.target)) return;

@@ -55,25 +55,31 @@ function draw() {
 
 function undoAndShow(byPointer) {
   const [card] = undo();
-  const list = byId("browser").open ? browsed : queue;
+  const list = listInSight();
   if (card) list.go(list.questions.find((question) => unitOf(question.card) === unitOf(card)), byPointer);
 }
 
-function pressWithControl(event) {
+/** The list that no sheet covers, if there is one. */
+function listInSight() {
+  const sheets = [...document.querySelectorAll("dialog[open]")];
+  if (sheets.length === 0) return queue;
+  return sheets.length === 1 && byId("browser").open ? browsed : null;
+}
+
+function pressShortcut(event) {
+  if (event.altKey) return;
   const key = event.key.toLowerCase();
-  const isTyping = event.target.matches("input") && event.target.value !== "";
-  if (key === "z" && !event.shiftKey && !isTyping) undoAndShow(false);
+  const hasText = event.target.matches("input") && event.target.value !== "";
+  if (key === "z" && !event.shiftKey && !hasText && listInSight()) undoAndShow(false);
   else if (key === "s" && !state.content.isLive) store.save();
   else return;
   event.preventDefault();
 }
 
 addEventListener("keydown", (event) => {
-  // AltGr, which types letters, comes as Ctrl and Alt together.
-  if (event.metaKey || (event.ctrlKey && !event.altKey)) return pressWithControl(event);
-  if ((event.altKey && !event.ctrlKey) || event.target.matches("input")) return;
-  const sheets = [...document.querySelectorAll("dialog[open]")];
-  const list = sheets.length === 0 ? queue : sheets.length === 1 && byId("browser").open ? browsed : null;
+  if (isShortcut(event)) return pressShortcut(event);
+  if (event.target.matches("input")) return;
+  const list = listInSight();
   const isOnControl = event.target.matches("a, button, summary") && !list?.element.contains(event.target);
   if (!(isOnControl && ["Enter", " "].includes(event.key))) list?.press(event);
 });
