@@ -1,8 +1,8 @@
 #!/bin/sh
-# Runs every test, after installing what they need: libtorch in .libtorch, Python packages in .venv, two browsers and Java.
+# Runs every test, after installing what they need: libtorch in .libtorch, Python packages in .venv, two browsers, Java and faketime.
 set -eu
 cd "$(dirname "$0")/.."
-scripts/system-packages.sh chromium=chromium firefox-esr=firefox-esr c++=g++ java=default-jre-headless
+scripts/system-packages.sh chromium=chromium firefox-esr=firefox-esr c++=g++ faketime=faketime java=default-jre-headless
 [ -x .venv/bin/pip ] || python3 -m venv .venv
 .venv/bin/pip install --quiet --requirement scripts/requirements.txt
 LIBTORCH=$(scripts/libtorch.sh)

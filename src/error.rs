@@ -41,6 +41,12 @@ pub enum Error {
     /// The peer knows this site, and declined the session.
     #[error("the peer declined: {0}")]
     Declined(String),
+    /// A fault at the peer's own site keeps it from going on. A session can resume once that is mended.
+    #[error("the peer declined: {0}")]
+    Unable(String),
+    /// The way through a relay is closed.
+    #[error("{1}")]
+    Blocked(Obstacle, String),
     /// The peer sent something that the protocol forbids.
     #[error("the peer broke the protocol: {0}")]
     Misbehaved(String),
@@ -50,6 +56,19 @@ pub enum Error {
     /// A numerical method or libtorch failed.
     #[error("{0}")]
     Compute(String),
+}
+
+/// Where the way through a relay is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The proxy does not answer, or refuses the connection.
+    Proxy,
+    /// No relay answers at that address, or not with a certificate that is trusted.
+    RelayDown,
+    /// The relay does not admit this site.
+    RelayRefused,
+    /// The peer is not at the relay, or is not waiting there for this site.
+    PeerAbsent,
 }
 
 impl Error {
@@ -64,7 +83,11 @@ impl Error {
             Self::Incompatible(_) => "incompatible",
             Self::WrongKey(_) => "wrong-key",
             Self::NotTrusted(_) => "not-trusted",
-            Self::Declined(_) => "declined",
+            Self::Declined(_) | Self::Unable(_) => "declined",
+            Self::Blocked(Obstacle::Proxy, _) => "proxy",
+            Self::Blocked(Obstacle::RelayDown, _) => "relay-down",
+            Self::Blocked(Obstacle::RelayRefused, _) => "relay-refused",
+            Self::Blocked(Obstacle::PeerAbsent, _) => "peer-absent",
             Self::Misbehaved(_) => "misbehaved",
             Self::Network(_) => "network",
             Self::Compute(_) => "compute",

@@ -41,6 +41,7 @@ extern crate self as colabel;
 
 mod cda;
 mod cli;
+mod clock;
 mod codec;
 mod daemon;
 pub mod data;
@@ -52,6 +53,7 @@ mod glc;
 mod labeller;
 mod limits;
 pub mod live;
+mod lock;
 pub mod math;
 mod model_folder;
 mod names;
@@ -60,6 +62,7 @@ mod output;
 mod privacy;
 pub mod progress;
 mod protocol;
+mod relay;
 pub mod site;
 pub mod store;
 #[cfg(test)]
@@ -73,7 +76,7 @@ mod torch;
 
 pub use cli::command_line;
 pub use embed::{Backbone, EmbedSettings};
-pub use error::{Error, Result};
+pub use error::{Error, Obstacle, Result};
 #[cfg(fuzzing)]
 pub use protocol::fuzz::receive as fuzz_message;
 pub use torch::{Device, DeviceChoice};

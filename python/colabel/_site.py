@@ -30,6 +30,7 @@ class Meeting(NamedTuple):
     peer: str
     listen: str | None
     connect: str | None
+    relay: str | None
     timeout: float
     sessions_per_day: int | None
 
@@ -114,12 +115,21 @@ class Site:
         with Watcher(given) as watcher:
             return Report(*self._inner.inspect(describe(data, labels, given), choices(given), peer, watcher))
 
-    def check(self, peer: str, connect: str, data: Data = None, labels: Labels | None = None, **options: Unpack[Options]) -> None:
-        """Raise unless `peer` answers at `connect`, trusts this site, and has features that fit any `data`."""
+    def check(
+        self,
+        peer: str,
+        connect: str | None = None,
+        data: Data = None,
+        labels: Labels | None = None,
+        *,
+        relay: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        """Raise unless `peer` answers at `connect` or `relay`, trusts this site, and has features that fit any `data`."""
         given = checked(options, Options)
         rows = None if data is None else describe(data, labels, given)
         with Watcher(given) as watcher:
-            self._inner.check(rows, choices(given), peer, connect, watcher)
+            self._inner.check(rows, choices(given), peer, connect, relay, watcher)
 
     def run(
         self,
@@ -129,6 +139,7 @@ class Site:
         peer: str,
         listen: str | int | None = None,
         connect: str | None = None,
+        relay: str | None = None,
         timeout: float = 120,
         sessions_per_day: int | None = None,
         **options: Unpack[Options],
@@ -141,6 +152,7 @@ class Site:
             peer: The trusted site, which may be Python, `colabel run` or a daemon.
             listen: Wait for it on this UDP address. A port alone, as 7470 or ":7470", means every interface.
             connect: Or else dial it at HOST:PORT until it answers.
+            relay: Meet it at this relay, as "wss://HOST", unless a direct connection comes first.
             timeout: Give up after this many seconds without progress.
             sessions_per_day: The most sessions with this peer on this data in a day.
             **options: See `Options`.
@@ -151,7 +163,7 @@ class Site:
             PrivacyError: The ledger or the peer's grant forbids the session.
         """
         given = checked(options, Options)
-        meeting = Meeting(peer, None if listen is None else str(listen), connect, timeout, sessions_per_day)
+        meeting = Meeting(peer, None if listen is None else str(listen), connect, relay, timeout, sessions_per_day)
         with Watcher(given) as watcher:
             inner = self._inner.run(describe(data, labels, given), choices(given), meeting, watcher)
         return Result(inner, given.get("progress", True))

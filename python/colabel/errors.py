@@ -40,7 +40,7 @@ _CLASSES: dict[str, type[ColabelError]] = {
     "file": FileError,
     "privacy": PrivacyError,
     "forbidden": PrivacyError,
-    "network": NetworkError,
+    **dict.fromkeys(["network", "proxy", "relay-down", "relay-refused", "peer-absent"], NetworkError),
     **dict.fromkeys(["incompatible", "wrong-key", "not-trusted", "declined", "misbehaved"], PeerError),
 }
 

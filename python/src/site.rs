@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use colabel::report::AuditOptions;
-use colabel::site::{self, Destination, Meeting, RESET_DISCLOSURE, Route, SESSIONS_PER_DAY, Trust};
+use colabel::site::{
+    self, Destination, Meeting, RESET_DISCLOSURE, Route, SESSIONS_PER_DAY, Trust, Whereabouts,
+};
 use colabel::{Error, live};
 use pyo3::prelude::*;
 
@@ -20,20 +22,25 @@ struct Appointment {
     peer: String,
     listen: Option<String>,
     connect: Option<String>,
+    relay: Option<String>,
     timeout: f64,
     sessions_per_day: Option<usize>,
 }
 
 impl Appointment {
     fn meeting(self) -> colabel::Result<Meeting> {
-        let route = match (self.listen, self.connect) {
-            (Some(address), None) => Route::Listen(address),
-            (None, Some(address)) => Route::Connect(address),
-            _ => return Err(Error::Input("pass one of `listen` and `connect`".into())),
-        };
+        if self.listen.is_some() && self.connect.is_some() {
+            return Err(Error::Input(
+                "pass only one of `listen` and `connect`".into(),
+            ));
+        }
         Ok(Meeting {
             peer: self.peer,
-            route,
+            route: self
+                .listen
+                .map(Route::Listen)
+                .or(self.connect.map(Route::Connect)),
+            relay: self.relay,
             timeout: Meeting::checked_timeout(self.timeout)
                 .map_err(|cause| Error::Input(format!("`timeout` is {}; {cause}", self.timeout)))?,
             sessions_per_day: self.sessions_per_day.unwrap_or(SESSIONS_PER_DAY),
@@ -162,15 +169,21 @@ impl Site {
         rows: Option<Rows>,
         choices: &str,
         peer: String,
-        address: String,
+        connect: Option<String>,
+        relay: Option<String>,
         watcher: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
         let choices = Choices::parse(choices)?;
         let job = rows.map(|rows| choices.job(rows)).transpose()?;
         let site = self.0.clone();
         work::run(watcher, move |progress| {
-            site.check(&peer, &address, job.as_slice(), progress)
-                .map(drop)
+            site.check(
+                &peer,
+                &Whereabouts { connect, relay },
+                job.as_slice(),
+                progress,
+            )
+            .map(drop)
         })
     }
 

@@ -4,17 +4,20 @@ use std::path::PathBuf;
 
 use super::Console;
 use super::flags::{Choices, Single};
-use crate::daemon::Config;
-use crate::site::{Job, Site};
+use crate::daemon::{Config, ConfigSource};
+use crate::site::{Job, Site, Whereabouts};
 use crate::{Error, Result};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Check {
-    /// The trusted site, which must be listening
+    /// The trusted site, which must be listening or at the relay
     name: String,
     /// Its address
-    #[arg(long, value_name = "ADDR", required_unless_present = "config")]
+    #[arg(long, value_name = "ADDR", required_unless_present_any = ["config", "relay"])]
     connect: Option<String>,
+    /// The relay at which it waits
+    #[arg(long, value_name = "URL")]
+    relay: Option<String>,
     /// A daemon's configuration, which gives the address and the data sets
     #[arg(long, value_name = "FILE", conflicts_with = "data")]
     config: Option<PathBuf>,
@@ -34,18 +37,30 @@ pub(super) struct Check {
 impl Check {
     pub(crate) fn run(self, site: &Site, console: &Console) -> Result<()> {
         let name = self.name;
-        let config = self
-            .config
-            .as_deref()
+        let source = self.config.map(|path| ConfigSource {
+            path,
+            relay: self.relay.clone(),
+        });
+        let config = source
+            .as_ref()
             .map(Config::load)
             .transpose()?
             .unwrap_or_default();
-        let configured = config.peer.get(&name).map(|peer| &peer.connect);
-        let Some(address) = self.connect.as_ref().or(configured) else {
-            return Err(Error::Input(format!(
-                "the configuration has no address for {name}; pass --connect"
-            )));
+        let given = Whereabouts {
+            connect: self.connect,
+            relay: self.relay,
         };
+        let is_given = given != Whereabouts::default();
+        let whereabouts = if is_given {
+            given
+        } else {
+            config.whereabouts(&name)
+        };
+        if whereabouts == Whereabouts::default() {
+            return Err(Error::Input(format!(
+                "the configuration has no address for {name}; pass --connect or --relay"
+            )));
+        }
         let mut jobs: Vec<Job> = config
             .allowed(&name)
             .map(|(name, dataset)| dataset.job(name))
@@ -63,7 +78,8 @@ impl Check {
                 ..job
             });
         }
-        let reached = site.check(&name, address, &jobs, console)?;
+        let reached = site.check(&name, &whereabouts, &jobs, console)?;
+        let address = &reached.address;
         let data = match jobs.len() {
             0 => "No data was compared; pass --data for that",
             _ => "The features and settings are compatible",

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -14,6 +14,7 @@ use serde::Serialize;
 use super::signals;
 use super::wording::with_flags;
 use crate::error::At;
+use crate::lock::locked;
 use crate::progress::{Progress, Wording};
 use crate::site::{Destination, Finished};
 use crate::store::Output;
@@ -67,7 +68,7 @@ impl Console {
         let bar = self.bar.clone();
         let heir = self.heir.clone();
         signals::watch(&signals::STOPS, move |signal| {
-            let heir = heir.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let heir = locked(&heir).take();
             if heir.is_some_and(|heir| heir.send(()).is_ok()) {
                 return;
             }
@@ -83,7 +84,7 @@ impl Console {
 
     /// Has the next Ctrl-C or SIGTERM only tell `heir`.
     pub(crate) fn on_next_interrupt(&self, heir: Sender<()>) {
-        *self.heir.lock().unwrap_or_else(PoisonError::into_inner) = Some(heir);
+        *locked(&self.heir) = Some(heir);
     }
 
     /// Lets `write` fill standard output. A reader that has gone, such as `head`, is no error.

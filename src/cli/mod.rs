@@ -11,9 +11,11 @@ mod keys;
 mod label;
 mod ledger;
 mod models;
+mod relay;
 mod review;
 mod run;
 mod serve;
+mod service;
 mod signals;
 mod simulate;
 mod wording;
@@ -105,7 +107,9 @@ enum Command {
     /// Hold a session with a peer, and label this site's rows with every peer's lesson
     #[command(after_help = "Examples, one at each site:
   colabel run rows.csv --peer south --listen :7470 --out result
-  colabel run rows.npy --labels labels.csv --peer north --connect north.example:7470 --out result")]
+  colabel run rows.npy --labels labels.csv --peer north --connect north.example:7470 --out result
+Or at both, where neither can open a port:
+  colabel run rows.csv --peer NAME --relay wss://relay.example --out result")]
     Run(run::Run),
     /// Find out whether a peer answers, trusts this site and has compatible data
     #[command(
@@ -115,7 +119,12 @@ enum Command {
     /// Keep running, with a session whenever a data set changes
     #[command(after_help = "Example:\n  colabel serve --config colabel.toml")]
     Serve(serve::Serve),
-    /// Ask the running daemon what it is doing
+    /// Pass packets between sites that can only dial out; it can read none of them
+    #[command(
+        after_help = "Example:\n  colabel relay --listen :443 --cert fullchain.pem --key privkey.pem --allow cards.txt"
+    )]
+    Relay(relay::RunRelay),
+    /// Ask the running daemon what it is doing; the exit status is 1 if something needs mending
     #[command(after_help = "Example:\n  colabel status")]
     Status,
     /// Show every message sent and received, and what each peer has been told in all
@@ -173,22 +182,22 @@ pub fn command_line(words: impl IntoIterator<Item = OsString>) -> ExitCode {
     let cli = Cli::parse_from(words);
     let console = Console::new(cli.json, cli.quiet);
     match cli.dispatch(&console) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => console.fail(&error),
     }
 }
 
 impl Cli {
-    fn dispatch(self, console: &Console) -> Result<()> {
+    fn dispatch(self, console: &Console) -> Result<ExitCode> {
         let site = || {
             self.home
                 .as_ref()
                 .map_or_else(Site::usual, |home| Ok(Site::at(home)))
         };
-        if !matches!(self.command, Command::Serve(_)) {
+        if !matches!(self.command, Command::Serve(_) | Command::Relay(_)) {
             console.stop_cleanly_on_interrupt()?;
         }
-        match self.command {
+        let done = match self.command {
             Command::Demo(demo) => demo.run(console),
             Command::Label(label) => label.run(&site()?, console),
             Command::Review(review) => review.run(&site()?, console),
@@ -203,7 +212,8 @@ impl Cli {
             Command::Run(run) => run.run(&site()?, console),
             Command::Check(check) => check.run(&site()?, console),
             Command::Serve(serve) => serve.run(site()?, self.quiet),
-            Command::Status => console.answer(&crate::daemon::status(&site()?)?),
+            Command::Relay(relay) => relay.run(self.quiet, console),
+            Command::Status => return serve::status(&site()?, console),
             Command::Audit(audit) => audit.run(&site()?, self.json, console),
             Command::Forget(forget) => forget.run(&site()?, console),
             Command::ResetLedger(reset) => reset.run(&site()?, console),
@@ -219,7 +229,8 @@ impl Cli {
                 clap_complete::generate(shell, &mut Self::command(), "colabel", &mut script);
                 console.print(String::from_utf8_lossy(&script))
             }
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 

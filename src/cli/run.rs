@@ -8,7 +8,7 @@ use crate::Result;
 use crate::site::{Destination, Job, Meeting, Route, SESSIONS_PER_DAY, Site};
 
 #[derive(Debug, clap::Args)]
-#[command(group = clap::ArgGroup::new("route").required(true))]
+#[command(group = clap::ArgGroup::new("route").required(true).multiple(true))]
 pub(super) struct Run {
     #[command(flatten)]
     input: Single,
@@ -19,8 +19,11 @@ pub(super) struct Run {
     #[arg(long, value_name = "ADDR", group = "route")]
     listen: Option<String>,
     /// Dial the peer at HOST:PORT until it answers
-    #[arg(long, value_name = "ADDR", group = "route")]
+    #[arg(long, value_name = "ADDR", group = "route", conflicts_with = "listen")]
     connect: Option<String>,
+    /// Meet the peer at this relay, unless a direct connection comes first: wss://HOST, or ws://HOST:PORT
+    #[arg(long, value_name = "URL", group = "route")]
+    relay: Option<String>,
     /// Give up after this long without progress: seconds, or such as 10m
     #[arg(long, default_value = "120", value_parser = parse_duration, value_name = "TIME")]
     timeout: Duration,
@@ -57,13 +60,13 @@ impl Run {
             out: Some(out.clone()),
             ..self.choices.job(self.input, self.adapt)?
         };
-        let route = match self.listen {
-            Some(address) => Route::Listen(address),
-            None => Route::Connect(self.connect.unwrap_or_default()),
-        };
         let meeting = Meeting {
             peer: self.peer,
-            route,
+            route: self
+                .listen
+                .map(Route::Listen)
+                .or(self.connect.map(Route::Connect)),
+            relay: self.relay,
             timeout: self.timeout,
             sessions_per_day: self.sessions_per_day,
         };

@@ -1,16 +1,13 @@
-//! `serve`.
+//! `serve` and `status`.
 
-use std::io::stderr;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
-use tracing_subscriber::EnvFilter;
-
-use super::signals;
 use super::wording::with_flags;
+use super::{Console, service};
 use crate::Result;
-use crate::daemon::{self, Order};
+use crate::daemon::{self, ConfigSource};
 use crate::net::runtime;
 use crate::site::Site;
 use crate::store::Output;
@@ -23,41 +20,33 @@ pub(super) struct Serve {
     /// The TOML file; see examples/daemon/colabel.toml
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
-}
-
-/// The orders that signals give.
-fn orders() -> Result<mpsc::Receiver<Order>> {
-    let (sender, orders) = mpsc::channel(4);
-    let giving = |order| {
-        let sender = sender.clone();
-        move |_| sender.blocking_send(order).unwrap_or_default()
-    };
-    signals::watch(&signals::STOPS, giving(Order::Stop))?;
-    #[cfg(unix)]
-    signals::watch(&[signal_hook::consts::SIGHUP], giving(Order::Reload))?;
-    Ok(orders)
+    /// Meet peers at this relay, in place of the file's own `relay`: wss://HOST, or ws://HOST:PORT
+    #[arg(long, value_name = "URL")]
+    relay: Option<String>,
 }
 
 impl Serve {
     pub(crate) fn run(self, site: Site, quiet: bool) -> Result<()> {
-        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| {
-            EnvFilter::new(if quiet {
-                "colabel=warn"
-            } else {
-                "colabel=info"
-            })
-        });
-        tracing_subscriber::fmt()
-            .with_env_filter(filter)
-            .with_target(false)
-            .with_writer(stderr)
-            .log_internal_errors(false)
-            .init();
+        service::start_log(quiet);
         let runtime = runtime()?;
-        let served = runtime
-            .block_on(async { daemon::serve(site, &self.config, with_flags, orders()?).await });
+        let source = ConfigSource {
+            path: self.config,
+            relay: self.relay,
+        };
+        let served = runtime.block_on(daemon::serve(site, source, with_flags, service::orders()?));
         runtime.shutdown_timeout(LAST_WORK);
         std::mem::forget(Output::discard_all());
         served
     }
+}
+
+/// Prints the daemon's status, and fails if it has a trouble.
+pub(super) fn status(site: &Site, console: &Console) -> Result<ExitCode> {
+    let status = daemon::status(site)?;
+    console.answer(&status)?;
+    Ok(if status.is_healthy() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

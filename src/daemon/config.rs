@@ -1,6 +1,6 @@
 //! The daemon's TOML file. Nothing that it does not list is allowed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,12 +10,14 @@ use crate::cda::Method;
 use crate::data::{Naming, ReadOptions, Scale};
 use crate::embed::EmbedSettings;
 use crate::error::At;
+use crate::net::relay::RelayUrl;
+use crate::net::relay::wire::MOST_EXPECTED;
 use crate::output::{OutputOptions, RESULT_FILES};
-use crate::site::{Destination, Input, Job, Options, Reader, SESSIONS_PER_DAY};
+use crate::site::{Destination, Input, Job, Options, Reader, SESSIONS_PER_DAY, Whereabouts};
 use crate::store::{Card, OPTIONAL_FILES};
-use crate::text::quoted;
+use crate::text::{printable, quoted};
 use crate::torch::DeviceChoice;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// The whole file.
 #[derive(Clone, Debug, Deserialize)]
@@ -23,6 +25,8 @@ use crate::{Error, Result};
 pub(crate) struct Config {
     /// The address to listen on, if any.
     pub listen: Option<String>,
+    /// The relay at which to meet peers, if any.
+    pub relay: Option<String>,
     /// How long a changed file must stay the same before it is used.
     pub settle_seconds: f32,
     /// How long to wait for one of a peer's messages.
@@ -39,6 +43,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             listen: None,
+            relay: None,
             settle_seconds: 5.0,
             patience_seconds: 120.0,
             sessions_per_day: SESSIONS_PER_DAY,
@@ -53,7 +58,17 @@ impl Default for Config {
 #[serde(deny_unknown_fields)]
 pub(crate) struct PeerConfig {
     /// Its address.
-    pub connect: String,
+    connect: Option<String>,
+    /// The relay at which it waits, if that is not the usual one.
+    relay: Option<String>,
+}
+
+/// Where the configuration comes from.
+#[derive(Clone, Debug)]
+pub(crate) struct ConfigSource {
+    pub path: PathBuf,
+    /// Stands in place of the file's `relay`.
+    pub relay: Option<String>,
 }
 
 /// One data set.
@@ -154,7 +169,8 @@ impl DatasetConfig {
 
 impl Config {
     /// Reads and checks the file. Its paths are relative to its folder.
-    pub(crate) fn load(path: &Path) -> Result<Self> {
+    pub(crate) fn load(source: &ConfigSource) -> Result<Self> {
+        let path = &source.path;
         let text = std::fs::read_to_string(path).at(path)?;
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let line = error
@@ -162,6 +178,7 @@ impl Config {
                 .map_or(1, |span| text[..span.start].matches('\n').count() + 1);
             Error::in_file(path, format!("line {line}: {}", error.message()))
         })?;
+        config.relay = source.relay.clone().or(config.relay);
         let folder = std::path::absolute(path).at(path)?.with_file_name("");
         for dataset in config.dataset.values_mut() {
             let paths = [&mut dataset.data, &mut dataset.out]
@@ -179,10 +196,27 @@ impl Config {
 
     fn check(&self) -> Result<()> {
         let refuse = |cause: String| Err(Error::Input(cause));
-        if self.listen.is_none() && self.peer.is_empty() {
+        if self.listen.is_none() && self.relay.is_none() && self.peer.is_empty() {
             return refuse(
-                "it neither listens nor dials; set listen, or connect under [peer.NAME]".into(),
+                "it neither listens nor dials; set listen or relay, or connect under [peer.NAME]"
+                    .into(),
             );
+        }
+        for url in self
+            .peer
+            .values()
+            .flat_map(|peer| &peer.relay)
+            .chain(&self.relay)
+        {
+            url.parse::<RelayUrl>()?;
+        }
+        for name in self.peer.keys() {
+            if self.whereabouts(name) == Whereabouts::default() {
+                return refuse(format!("[peer.{}] needs connect or relay", printable(name)));
+            }
+        }
+        for peers in self.peers_by_relay().values() {
+            limits::at_most(peers.len(), MOST_EXPECTED, "peers at one relay")?;
         }
         if !(0.0..=86_400.0).contains(&self.settle_seconds)
             || !(1.0..=86_400.0).contains(&self.patience_seconds)
@@ -215,6 +249,34 @@ impl Config {
             }
         }
         Ok(())
+    }
+
+    /// Every peer that it names.
+    pub(crate) fn peers(&self) -> BTreeSet<&String> {
+        let of_data = self.dataset.values().flat_map(|dataset| &dataset.peers);
+        self.peer.keys().chain(of_data).collect()
+    }
+
+    /// Where this site can call the peer of this `name`.
+    pub(crate) fn whereabouts(&self, name: &str) -> Whereabouts {
+        let own = self.peer.get(name);
+        Whereabouts {
+            connect: own.and_then(|peer| peer.connect.clone()),
+            relay: own
+                .and_then(|peer| peer.relay.clone())
+                .or(self.relay.clone()),
+        }
+    }
+
+    /// The peers that are met at each relay.
+    pub(crate) fn peers_by_relay(&self) -> BTreeMap<String, Vec<&String>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for name in self.peers() {
+            if let Some(url) = self.whereabouts(name).relay {
+                all.entry(url).or_default().push(name);
+            }
+        }
+        all
     }
 
     /// How long to wait for one of a peer's messages.

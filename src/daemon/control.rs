@@ -71,7 +71,7 @@ fn answer(listener: &Socket, service: &Weak<Service>) {
             std::thread::sleep(TICK);
             continue;
         };
-        let text = serde_json::json!(Status::of(&mut service.state())).to_string();
+        let text = serde_json::json!(Status::of(&service)).to_string();
         // A caller that has gone, or does not read, loses only its own answer.
         caller
             .set_write_timeout(Some(PATIENCE))

@@ -9,12 +9,14 @@ use tracing::{info, warn};
 use super::schedule::back_off;
 use super::state::{Service, TICK};
 use super::turn::Turn;
-use crate::Result;
 use crate::net::{Closing, Connection, Purpose};
 use crate::protocol::{Event, Message};
 use crate::store::Peer;
+use crate::{Error, Result};
 
 const LONGEST_REDIAL: Duration = Duration::from_secs(60);
+/// Asking a relay for a peer costs only a short message.
+const LONGEST_AT_RELAY: Duration = Duration::from_secs(5);
 
 /// Runs `work` on a thread that may block. A peer has one session and one check at a time, so it cannot pile up memory.
 async fn work(
@@ -60,22 +62,24 @@ async fn work(
 /// Dials `name` whenever there is no connection to it, for as long as the configuration says to.
 pub(super) async fn keep_dialling(service: Arc<Service>, name: String) {
     let mut failures = 0;
-    while let Some((address, peer)) = service.route_to(&name) {
-        if service
-            .state()
-            .links
-            .get(&peer.key)
-            .is_some_and(|link| !link.is_closed())
-        {
+    while let Some(route) = service.route_to(&name) {
+        let (ways, peer) = &route;
+        if service.is_linked(peer) {
             sleep(TICK).await;
             continue;
         }
         let began = Instant::now();
-        match service
-            .transport
-            .dial(&address, peer.key, Purpose::Sessions)
-            .await
-        {
+        let called = async {
+            while !service.is_linked(peer) {
+                sleep(TICK / 4).await;
+            }
+        };
+        let dialled = tokio::select! {
+            dialled = ways.reach(&service.transport, peer.key, Purpose::Sessions) => dialled,
+            () = called => continue,
+        };
+        let mut longest = LONGEST_REDIAL;
+        match dialled {
             Ok(connection) => {
                 attend(service.clone(), connection).await;
                 failures = if began.elapsed() > LONGEST_REDIAL {
@@ -85,19 +89,25 @@ pub(super) async fn keep_dialling(service: Arc<Service>, name: String) {
                 };
             }
             Err(error) => {
-                warn!(peer = name, "cannot connect: {error}");
-                service
+                let cause = service.describe(&error);
+                if service
                     .state()
                     .dial_errors
-                    .insert(name.clone(), error.to_string());
+                    .insert(name.clone(), cause.clone())
+                    .as_ref()
+                    != Some(&cause)
+                {
+                    warn!(peer = name, "cannot connect: {cause}");
+                }
+                if matches!(error, Error::Blocked(..)) {
+                    longest = LONGEST_AT_RELAY;
+                }
                 failures += 1;
             }
         }
         // A corrected address or key need not wait for the back-off.
-        let until = Instant::now() + back_off(failures, LONGEST_REDIAL);
-        while Instant::now() < until
-            && service.route_to(&name) == Some((address.clone(), peer.clone()))
-        {
+        let until = Instant::now() + back_off(failures, longest);
+        while Instant::now() < until && service.route_to(&name).as_ref() == Some(&route) {
             sleep(TICK).await;
         }
     }
@@ -134,15 +144,16 @@ pub(super) async fn attend(service: Arc<Service>, connection: Connection) {
     }
 }
 
-fn note(service: &Service, peer: &Peer, event: Event) -> Result<()> {
-    tokio::task::block_in_place(|| service.site.handshake_log(peer.key)?.append(event))
+/// A journal that cannot be written stops the handshake that follows, in which the peer can be told.
+fn note(service: &Service, peer: &Peer, event: Event) {
+    tokio::task::block_in_place(|| service.site.handshake_log(peer.key)?.append(event)).ok();
 }
 
 async fn hear_wakes(service: &Service, peer: &Peer, connection: &Connection) -> Result<()> {
     let listen = async {
         loop {
             let bytes = connection.next_signal().await?;
-            note(service, peer, Event::Received(bytes.clone()))?;
+            note(service, peer, Event::Received(bytes.clone()));
             match Message::decode(&bytes)? {
                 Message::Wake(name) => {
                     let config = service.state().config.clone();
@@ -190,7 +201,7 @@ async fn serve_sessions(
             () = sleep(TICK) => for name in service.due(&peer.name) {
                 service.state().schedule.postpone(&name, &peer.name, Instant::now());
                 let wake = Message::Wake(name).encode();
-                note(service, peer, Event::Sent(wake.clone()))?;
+                note(service, peer, Event::Sent(wake.clone()));
                 connection.signal(&wake).await?;
             }
         }

@@ -2,6 +2,7 @@
 
 mod config;
 mod control;
+mod doors;
 mod link;
 mod relabel;
 mod schedule;
@@ -10,8 +11,9 @@ mod state;
 mod status;
 #[cfg(test)]
 mod tests;
+mod troubles;
 mod turn;
 
-pub(crate) use config::{Config, DatasetConfig};
+pub(crate) use config::{Config, ConfigSource, DatasetConfig};
 pub(crate) use control::status;
 pub(crate) use service::{Order, serve};

@@ -1,14 +1,18 @@
-//! Keeps each result up to date where no session will: after a correction with the peers away, or a revocation.
+//! Keeps each result up to date where no session will: after a correction with the peers away, a revocation,
+//! or the loss of its folder.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tracing::{info, warn};
 
 use super::DatasetConfig;
-use super::schedule::Stamp;
+use super::schedule::{Stamp, back_off};
 use super::state::{Basis, Logged, Service, State, TICK};
-use crate::Result;
+use super::troubles::Topic;
 use crate::site::Untaught;
+use crate::{Error, Result};
 
 impl State {
     /// Whether a connected peer is about to have a session on the data set, which will write its result anyway.
@@ -24,20 +28,42 @@ impl State {
     }
 }
 
+/// A failure with files may pass by itself, as when a disk gets room again, so it is tried again this often at least.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// Failures in a row to label one data set.
+struct Failures {
+    count: u32,
+    /// None if the same files would only fail in the same way.
+    next_try: Option<Instant>,
+}
+
 /// What the data set should be labelled from now, unless it has been or a session is about to do it.
-fn wanted(service: &Service, name: &str, dataset: &DatasetConfig) -> Option<Basis> {
+fn wanted(
+    service: &Service,
+    name: &str,
+    dataset: &DatasetConfig,
+    failures: Option<&Failures>,
+) -> Option<Basis> {
     let stamp = service.state().schedule.settled(name)?;
     let basis = service.basis(stamp);
+    let was_written = service.state().written.contains(name);
+    let is_owed = match failures {
+        Some(failures) => failures.next_try.is_some_and(|time| Instant::now() >= time),
+        None => was_written && service.site.has_lost_result(&dataset.out),
+    };
     let is_needed = {
         let mut state = service.state();
-        state.labelled.get(name) != Some(&basis) && !state.expects_session(name, dataset)
+        (is_owed || state.labelled.get(name) != Some(&basis))
+            && !state.expects_session(name, dataset)
     };
     (is_needed && Stamp::of(dataset, &service.site) == stamp).then_some(basis)
 }
 
 fn relabel(service: &Service, name: &str, dataset: &DatasetConfig, basis: Basis) -> Result<()> {
     // Before its first session, a shared data set has no result: one without the peers would pass for theirs.
-    let has_result = dataset.out.join("labels.csv").exists();
+    let has_result =
+        dataset.out.join("labels.csv").exists() || service.state().written.contains(name);
     if !has_result && !dataset.peers.is_empty() && !service.site.has_lessons_on(name)? {
         return Ok(());
     }
@@ -58,29 +84,42 @@ fn relabel(service: &Service, name: &str, dataset: &DatasetConfig, basis: Basis)
     Ok(())
 }
 
+/// Labels each data set that needs it, and gives the `failures` as they are then.
+fn pass(service: &Service, mut failures: BTreeMap<String, Failures>) -> BTreeMap<String, Failures> {
+    let config = service.state().config.clone();
+    for (name, dataset) in &config.dataset {
+        let topic = Topic::Labelling {
+            dataset: name.clone(),
+        };
+        // A session may have written the result since.
+        if !service.state().troubles.contains_key(&topic) {
+            failures.remove(name);
+        }
+        let Some(basis) = wanted(service, name, dataset, failures.get(name)) else {
+            continue;
+        };
+        service.state().labelled.insert(name.clone(), basis.clone());
+        let error = relabel(service, name, dataset, basis).err();
+        if let Some(error) = &error {
+            let count = failures.get(name).map_or(0, |earlier| earlier.count) + 1;
+            let may_pass = matches!(error, Error::File { .. } | Error::Changed(_))
+                || dataset.job(name).is_ok_and(|job| job.check().is_err());
+            let next_try = may_pass.then(|| Instant::now() + back_off(count, LONGEST_PAUSE));
+            failures.insert(name.clone(), Failures { count, next_try });
+        }
+        service.note(topic, error);
+    }
+    failures
+}
+
 pub(super) async fn keep_results_fresh(service: Arc<Service>) {
+    let mut failures = BTreeMap::new();
     loop {
         tokio::time::sleep(TICK).await;
         let service = service.clone();
-        let pass = tokio::task::spawn_blocking(move || {
-            let config = service.state().config.clone();
-            for (name, dataset) in &config.dataset {
-                let Some(basis) = wanted(&service, name, dataset) else {
-                    continue;
-                };
-                // A failure would only repeat, so the next attempt waits for the next change.
-                service.state().labelled.insert(name.clone(), basis.clone());
-                if let Err(error) = relabel(&service, name, dataset, basis) {
-                    warn!(
-                        dataset = name,
-                        "labelling failed: {}",
-                        service.describe(&error)
-                    );
-                }
-            }
-        });
-        if let Err(error) = pass.await {
-            warn!("labelling was cut short: {error}");
-        }
+        let passed = tokio::task::spawn_blocking(move || pass(&service, failures)).await;
+        failures = passed
+            .inspect_err(|error| warn!("labelling was cut short: {error}"))
+            .unwrap_or_default();
     }
 }

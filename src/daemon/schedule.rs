@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::DatasetConfig;
+use crate::clock;
 use crate::site::Site;
 use crate::store::Ledger;
 
@@ -173,7 +174,7 @@ impl Schedule {
     /// Whoever asked for the session, it leaves nothing due, so it causes no other.
     pub(crate) fn finished(&mut self, dataset: &str, peer: &str, stamp: Stamp) {
         let slot = self.slot(dataset, peer);
-        let last_finished = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+        let last_finished = Some(clock::written(clock::now()));
         *slot = Slot {
             done: Some(stamp),
             record: Record {

@@ -1,7 +1,6 @@
 //! The daemon's main loop: listening, reloading, watching files, and stopping.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -10,33 +9,32 @@ use tokio::task::JoinHandle;
 use tracing::{info, warn};
 
 use super::control::Control;
+use super::doors::Doors;
 use super::schedule::Stamp;
 use super::state::{Service, TICK};
-use super::{Config, link, relabel};
+use super::troubles::Topic;
+use super::{Config, ConfigSource, link, relabel};
 use crate::Result;
 use crate::error::At;
-use crate::net::{Closing, Connection, Listener, bind};
+use crate::net::{Closing, Connection};
 use crate::progress::Wording;
 use crate::site::Site;
 use crate::store::Peers;
 
-struct Main<'a> {
+/// How long a port that was just closed may take to be free. A session that is computing holds it a while.
+const FREEING: Duration = Duration::from_secs(10);
+
+struct Main {
     service: Arc<Service>,
-    path: &'a Path,
-    /// The address as it is configured, and its listener.
-    listener: Option<(String, Listener)>,
+    source: ConfigSource,
+    doors: Doors,
     diallers: BTreeMap<String, JoinHandle<()>>,
-    /// The configuration's text when it was last read.
-    text: Vec<u8>,
+    /// The configuration's text when it was last read, unless it is to be read again.
+    text: Option<Vec<u8>>,
+    /// Until when the new address is waited for, if the old one was closed to make way for it.
+    making_way: Option<Instant>,
     /// Failed handshakes are counted and logged now and then, so that strangers cannot fill the log.
     last_refusal_logged: Option<Instant>,
-}
-
-async fn next_caller(listener: &mut Option<(String, Listener)>) -> Result<Connection> {
-    match listener {
-        Some((_, listener)) => listener.accept().await,
-        None => std::future::pending().await,
-    }
 }
 
 /// What the daemon's operator can ask of it.
@@ -51,19 +49,21 @@ pub(crate) enum Order {
 /// Serves until it is ordered to stop. A session that is cut off resumes at the next start.
 pub(crate) async fn serve(
     site: Site,
-    path: &Path,
+    source: ConfigSource,
     wording: Wording,
     mut orders: mpsc::Receiver<Order>,
 ) -> Result<()> {
-    let text = std::fs::read(path).at(path)?;
-    let config = Config::load(path)?;
+    let text = std::fs::read(&source.path).at(&source.path)?;
+    let config = Config::load(&source)?;
+    let (caller, mut callers) = mpsc::channel(64);
     let service = Arc::new(Service::new(site, config.clone(), wording)?);
     let mut main = Main {
         service: service.clone(),
-        path,
-        listener: None,
+        source,
+        doors: Doors::new(caller),
         diallers: BTreeMap::new(),
-        text,
+        text: Some(text),
+        making_way: None,
         last_refusal_logged: None,
     };
     main.apply(config)?;
@@ -75,11 +75,11 @@ pub(crate) async fn serve(
     loop {
         tokio::select! {
             order = orders.recv() => match order {
-                Some(Order::Reload) => main.text.clear(),
+                Some(Order::Reload) => main.text = None,
                 Some(Order::Stop) | None => break,
             },
             _ = ticks.tick() => main.reload(),
-            caller = next_caller(&mut main.listener) => main.admit(caller),
+            Some(caller) = callers.recv() => main.admit(caller),
         }
     }
     info!("stopping");
@@ -115,7 +115,7 @@ async fn watch_files(service: Arc<Service>) {
     }
 }
 
-impl Main<'_> {
+impl Main {
     fn admit(&mut self, caller: Result<Connection>) {
         match caller {
             Ok(connection) => drop(tokio::spawn(link::attend(self.service.clone(), connection))),
@@ -136,60 +136,63 @@ impl Main<'_> {
     }
 
     fn apply(&mut self, config: Config) -> Result<()> {
-        if self.listener.as_ref().map(|(address, _)| address) != config.listen.as_ref() {
-            let open = |address: &String| {
-                Ok::<_, crate::Error>((
-                    address.clone(),
-                    self.service
-                        .transport
-                        .listen(bind(address)?, self.service.trusted.clone())?,
-                ))
-            };
-            self.listener = config.listen.as_ref().map(open).transpose()?;
-            let address = self
-                .listener
+        let service = &self.service;
+        if let Err(error) = self.doors.listen(config.listen.as_ref(), service) {
+            if config
+                .listen
                 .as_ref()
-                .map(|(_, listener)| listener.address())
-                .transpose()?;
-            address.inspect(|address| info!("listening on {address}"));
-            self.service.state().listening = address;
+                .is_some_and(|wanted| self.doors.make_way(wanted, service))
+            {
+                self.making_way = Some(Instant::now() + FREEING);
+            }
+            return Err(error);
         }
-        let peers = self.service.state().peers.clone();
-        for name in config
-            .peer
-            .keys()
-            .chain(config.dataset.values().flat_map(|dataset| &dataset.peers))
-        {
+        let peers = service.state().peers.clone();
+        for name in config.peers() {
             peers.named(name).inspect_err(|error| warn!("{error}")).ok();
         }
-        self.service.reconfigure(config);
+        service.reconfigure(config);
         Ok(())
     }
 
-    /// A broken configuration leaves the last good one in force. Broken trust leaves nobody trusted.
+    /// A broken configuration leaves the last good one in force.
+    fn reload_configuration(&mut self) {
+        let text = std::fs::read(&self.source.path).unwrap_or_default();
+        if self.text.as_ref() == Some(&text) {
+            // The port of the last good one may have been closed for an address that then could not be had.
+            let config = self.service.state().config.clone();
+            self.service.note(
+                Topic::Port,
+                self.doors
+                    .listen(config.listen.as_ref(), &self.service)
+                    .err(),
+            );
+            return;
+        }
+        let outcome = Config::load(&self.source).and_then(|config| self.apply(config));
+        if outcome.is_err() && self.making_way.is_some_and(|until| Instant::now() < until) {
+            return;
+        }
+        self.making_way = None;
+        self.text = Some(text);
+        if outcome.is_ok() {
+            info!("configuration reloaded");
+        }
+        self.service.note(Topic::Configuration, outcome.err());
+    }
+
     fn reload(&mut self) {
         self.service.retrust(Peers::load(&self.service.site.home));
-        let text = std::fs::read(self.path).unwrap_or_default();
-        if text != self.text {
-            self.text = text;
-            match Config::load(self.path).and_then(|config| self.apply(config)) {
-                Ok(()) => info!("configuration reloaded"),
-                Err(error) => warn!(
-                    "the configuration is not reloaded: {}",
-                    self.service.describe(&error)
-                ),
-            }
-        }
+        self.reload_configuration();
+        self.service
+            .note(Topic::Relays, self.doors.attend_relays(&self.service).err());
         self.diallers.retain(|_, task| !task.is_finished());
         let config = self.service.state().config.clone();
-        for name in config
-            .peer
-            .keys()
-            .filter(|name| self.service.route_to(name).is_some())
-        {
-            self.diallers.entry(name.clone()).or_insert_with(|| {
-                tokio::spawn(link::keep_dialling(self.service.clone(), name.clone()))
-            });
+        for name in config.peers() {
+            if self.service.route_to(name).is_some() {
+                let dial = || tokio::spawn(link::keep_dialling(self.service.clone(), name.clone()));
+                self.diallers.entry(name.clone()).or_insert_with(dial);
+            }
         }
     }
 }

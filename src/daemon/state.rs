@@ -1,17 +1,20 @@
 //! What the daemon's tasks share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use tracing::{info, warn};
+use tracing::info;
 
 use super::Config;
 use super::schedule::{Schedule, Stamp};
-use crate::net::{Closing, Connection, Purpose, Transport, Trusted};
+use super::troubles::{Topic, Trouble};
+use crate::lock::locked;
+use crate::net::relay::Attendance;
+use crate::net::{Closing, Connection, Purpose, Transport, Trusted, Ways};
 use crate::progress::{Progress, Wording};
-use crate::site::{Finished, Site};
+use crate::site::{Finished, Site, Whereabouts};
 use crate::store::{Claim, Fingerprint, Identity, Peer, Peers};
 use crate::text::printable;
 use crate::{Error, Result};
@@ -48,6 +51,11 @@ pub(super) struct State {
     pub schedule: Schedule,
     /// What each data set was last labelled from.
     pub labelled: BTreeMap<String, Basis>,
+    /// The data sets whose result it has written.
+    pub written: BTreeSet<String>,
+    pub troubles: BTreeMap<Topic, Trouble>,
+    /// By their addresses.
+    pub relays: BTreeMap<String, Attendance>,
     pub links: BTreeMap<Fingerprint, Connection>,
     /// Held while a session or a check runs for that peer.
     pub turns: BTreeMap<(Fingerprint, Purpose), Arc<tokio::sync::Mutex<()>>>,
@@ -61,7 +69,6 @@ pub(super) struct Service {
     pub site: Site,
     pub claim: Claim,
     pub wording: Wording,
-    pub me: Fingerprint,
     pub transport: Transport,
     pub trusted: Trusted,
     state: Mutex<State>,
@@ -78,6 +85,9 @@ impl Service {
             peers,
             schedule: Schedule::default(),
             labelled: BTreeMap::new(),
+            written: BTreeSet::new(),
+            troubles: BTreeMap::new(),
+            relays: BTreeMap::new(),
             links: BTreeMap::new(),
             turns: BTreeMap::new(),
             dial_errors: BTreeMap::new(),
@@ -88,7 +98,6 @@ impl Service {
             claim: site.home.claim()?,
             site,
             wording,
-            me: identity.card().key,
             transport: Transport::new(&identity)?,
             trusted,
             state: Mutex::new(state),
@@ -110,27 +119,48 @@ impl Service {
 
     /// Notes that the data set's result was written from `basis`. If that is out of date, it is labelled again.
     pub(crate) fn delivered(&self, name: &str, basis: Basis, finished: &Finished) {
-        self.state().labelled.insert(name.to_owned(), basis);
+        let mut state = self.state();
+        state.labelled.insert(name.to_owned(), basis);
+        state.written.insert(name.to_owned());
+        state
+            .troubles
+            .retain(|topic, trouble| !(topic.is_about(name) && trouble.is_with_files));
+        state.troubles.remove(&Topic::Labelling {
+            dataset: name.to_owned(),
+        });
+        drop(state);
         for note in finished.summary(0.0).notes {
             info!(dataset = name, "{}", printable(&note));
         }
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     pub(crate) fn peer(&self, key: Fingerprint) -> Option<Peer> {
         self.state().peers.with_key(key).cloned()
     }
 
-    /// The address to dial for `name`, if it has one and is trusted.
-    pub(crate) fn route_to(&self, name: &str) -> Option<(String, Peer)> {
+    /// The ways to call `name`, if there are any and it is trusted.
+    pub(crate) fn route_to(&self, name: &str) -> Option<(Ways, Peer)> {
         let state = self.state();
-        Some((
-            state.config.peer.get(name)?.connect.clone(),
-            state.peers.named(name).ok()?.clone(),
-        ))
+        let peer = state.peers.named(name).ok()?.clone();
+        let Whereabouts { connect, relay } = state.config.whereabouts(name);
+        let ways = Ways {
+            address: connect,
+            relay: relay.and_then(|url| state.relays.get(&url).cloned()),
+            is_listening: state.listening.is_some(),
+        };
+        let is_named = state.config.peers().contains(&peer.name);
+        (is_named && !ways.is_empty()).then_some((ways, peer))
+    }
+
+    pub(crate) fn is_linked(&self, peer: &Peer) -> bool {
+        self.state()
+            .links
+            .get(&peer.key)
+            .is_some_and(|link| !link.is_closed())
     }
 
     /// The data sets that are due for a session with `peer`.
@@ -145,14 +175,12 @@ impl Service {
             .collect()
     }
 
-    /// Makes `new` the connection to `peer`, unless a better one exists. When both sites dial at once, the
-    /// connection that the lower key began stays. A second one in the same direction means that the first is dead.
+    /// Makes `new` the connection to `peer`, unless a better one exists.
     pub(crate) fn adopt(&self, peer: &Peer, new: &Connection) -> bool {
         let mut state = self.state();
-        let begun_by_lower = new.is_dialler() == (self.me < peer.key);
-        let old = state.links.get(&peer.key).filter(|old| !old.is_closed());
+        let old = state.links.get(&peer.key);
         if !state.peers.all().contains(peer)
-            || old.is_some_and(|old| old.is_dialler() != new.is_dialler() && !begun_by_lower)
+            || old.is_some_and(|old| !new.supersedes(old, self.transport.key))
         {
             return false;
         }
@@ -180,21 +208,28 @@ impl Service {
                     .inspect(|link| link.close(Closing::Done));
             }
         }
+        let was = state.config.clone();
+        for name in was
+            .dataset
+            .keys()
+            .filter(|name| !config.dataset.contains_key(*name))
+        {
+            state.troubles.retain(|topic, _| !topic.is_about(name));
+        }
         state.config = Arc::new(config);
     }
 
-    /// Puts the trust list in force, and ends the connection of a peer whose entry has gone or changed.
+    /// Puts the trust list in force, and ends the connection of a peer whose entry has gone or changed. A list that
+    /// cannot be read leaves nobody trusted.
     pub(crate) fn retrust(&self, peers: Result<Peers>) {
+        let now = peers.as_ref().cloned().unwrap_or_default();
+        self.note(Topic::Trust, peers.err());
         let mut state = self.state();
         state.links.retain(|_, link| !link.is_closed());
-        let now = peers.as_ref().cloned().unwrap_or_default();
         if now == state.peers {
             return;
         }
-        match peers {
-            Ok(_) => info!("trust reloaded"),
-            Err(error) => warn!("nobody is trusted until this is mended: {error}"),
-        }
+        info!("trust reloaded");
         self.trusted.set(now.all().iter().map(|peer| peer.key));
         for gone in state
             .peers

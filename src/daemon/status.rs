@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Record;
-use super::state::State;
+use super::state::{Service, State};
 use crate::text::counted;
 
 /// One data set with one peer.
@@ -34,12 +34,21 @@ pub(crate) struct Status {
     process: u32,
     listening: Option<String>,
     callers_turned_away: usize,
+    /// The relays that it is at, or trying to reach.
+    relays: Vec<String>,
     peers: Vec<PeerStatus>,
+    /// What is wrong at this site.
+    troubles: Vec<String>,
 }
 
 impl Status {
-    pub(super) fn of(
-        State {
+    pub(crate) fn is_healthy(&self) -> bool {
+        self.troubles.is_empty()
+    }
+
+    pub(super) fn of(service: &Service) -> Self {
+        let troubles = service.troubles();
+        let State {
             config,
             peers,
             schedule,
@@ -47,9 +56,9 @@ impl Status {
             dial_errors,
             listening,
             refused,
+            relays,
             ..
-        }: &mut State,
-    ) -> Self {
+        } = &mut *service.state();
         let peers = peers.all().iter().map(|peer| {
             let dataset = |(name, _): (&String, _)| DatasetStatus {
                 name: name.clone(),
@@ -61,7 +70,7 @@ impl Status {
                 connected: links
                     .get(&peer.key)
                     .filter(|link| !link.is_closed())
-                    .map(|link| link.address().to_string()),
+                    .map(|link| link.address()),
                 dial_error: dial_errors.get(&peer.name).cloned(),
                 datasets: config.allowed(&peer.name).map(dataset).collect(),
             }
@@ -70,7 +79,9 @@ impl Status {
             process: std::process::id(),
             listening: listening.map(|address| address.to_string()),
             callers_turned_away: *refused,
+            relays: relays.keys().cloned().collect(),
             peers: peers.collect(),
+            troubles,
         }
     }
 }
@@ -89,6 +100,12 @@ impl fmt::Display for Status {
             self.process,
             counted(self.callers_turned_away, "caller")
         )?;
+        for trouble in &self.troubles {
+            writeln!(out, "Trouble: {trouble}")?;
+        }
+        for relay in &self.relays {
+            writeln!(out, "Relay: {relay}")?;
+        }
         for peer in &self.peers {
             match (&peer.connected, &peer.dial_error) {
                 (Some(address), _) => writeln!(out, "{}: connected at {address}", peer.name)?,

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
 
-use super::{Config, Order, serve, status};
+use super::{Config, ConfigSource, Order, serve, status};
 use crate::Error;
 use crate::net::{Purpose, Stream, Transport};
 use crate::progress::Silent;
@@ -42,7 +42,8 @@ impl Mock {
         let runtime = Runtime::new().unwrap();
         let (orders, ordered) = mpsc::channel(1);
         let site = sites.site("a");
-        runtime.spawn(async move { serve(site, &path, str::to_owned, ordered).await });
+        let source = ConfigSource { path, relay: None };
+        runtime.spawn(serve(site, source, str::to_owned, ordered));
         let mock = Self {
             runtime,
             _orders: orders,
@@ -182,7 +183,16 @@ fn a_trusted_peer_is_served_while_two_hundred_strangers_knock() {
 #[test]
 fn the_example_configuration_is_valid() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/daemon/colabel.toml");
-    assert_eq!(Config::load(&path).unwrap().allowed("south").count(), 1);
+    assert_eq!(
+        Config::load(&ConfigSource {
+            path: path.clone(),
+            relay: None
+        })
+        .unwrap()
+        .allowed("south")
+        .count(),
+        1
+    );
     let every_line = fs::read_to_string(&path).unwrap().replace("\n#:", "\n");
     assert!(toml::from_str::<Config>(&every_line).is_ok());
 }

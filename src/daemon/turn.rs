@@ -7,6 +7,7 @@ use tracing::{info, warn};
 
 use super::schedule::Stamp;
 use super::state::{Logged, Service};
+use super::troubles::{Topic, is_own};
 use super::{Config, DatasetConfig};
 use crate::net::{Connection, Stream};
 use crate::protocol::{Concluded, Party};
@@ -40,9 +41,7 @@ impl Turn<'_> {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-        Err(Error::Forbidden(
-            "its files are being changed; try again later".into(),
-        ))
+        Err(Error::Changed("its files are being changed".into()))
     }
 
     /// Holds a session on the data set as it is on disk now. Nothing is kept in memory between sessions.
@@ -98,6 +97,14 @@ impl Turn<'_> {
     ) -> Result<()> {
         let ending = self.hold(name, dataset, talk);
         let peer = &self.peer.name;
+        let topic = Topic::Session {
+            dataset: name.to_owned(),
+            peer: peer.clone(),
+        };
+        match &ending {
+            Err(error) if is_own(error) => self.service.note_failure(topic, error),
+            _ => self.service.note(topic, None),
+        }
         let schedule = &mut self.service.state().schedule;
         match &ending {
             Ok(Ending::Delivered(stamp)) => schedule.finished(name, peer, *stamp),
@@ -117,27 +124,42 @@ impl Turn<'_> {
         }
     }
 
+    fn open_stream(&self) -> Result<Stream> {
+        self.connection
+            .stream_within(&Handle::current(), self.config.patience())
+    }
+
     fn dial_session(&self, party: &Party) -> Result<Concluded> {
-        let mut stream = self
-            .connection
-            .stream_within(&Handle::current(), self.config.patience())?;
-        let result = self
-            .service
-            .site
-            .handshake(self.peer.key, &mut stream)?
-            .guarded(|handshake| party.converse(handshake, None));
+        let mut stream = self.open_stream()?;
+        let handshake = self.service.site.handshake(self.peer.key, &mut stream);
+        let result = handshake.and_then(|mut handshake| {
+            handshake.guarded(|handshake| party.converse(handshake, None))
+        });
         stream.finish();
         result
     }
 
     /// As the dialler, starts a session on the data set `name`.
     pub(crate) fn start(&self, name: &str) {
-        let granted = self.config.grant(&self.peer.name, name);
-        self.report(
-            granted.and_then(|(name, dataset)| {
-                self.run(name, dataset, |party| self.dial_session(party))
-            }),
-        );
+        let Ok((name, dataset)) = self.config.grant(&self.peer.name, name) else {
+            return;
+        };
+        let mut has_dialled = false;
+        let result = self.run(name, dataset, |party| {
+            has_dialled = true;
+            self.dial_session(party)
+        });
+        // The peer may be waiting for this very session.
+        if let Err(error) = &result
+            && !has_dialled
+            && let Ok(mut stream) = self.open_stream()
+        {
+            self.service
+                .site
+                .excuse(self.peer.key, &mut stream, error, name);
+            stream.finish();
+        }
+        self.report(result);
     }
 
     fn serve_on(&self, stream: &mut Stream) -> Result<()> {

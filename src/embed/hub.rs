@@ -5,8 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use data_encoding::HEXLOWER;
-use ring::digest::{SHA256, digest};
 use tempfile::NamedTempFile;
 use ureq::Agent;
 use ureq::config::RedirectAuthHeaders;

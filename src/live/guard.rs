@@ -78,7 +78,7 @@ impl Guard {
             return Some(
                 (
                     StatusCode::FORBIDDEN,
-                    "This review answers only its own page.\n",
+                    "this review answers only its own page",
                 )
                     .into_response(),
             );
@@ -97,7 +97,7 @@ impl Guard {
         Some(
             (
                 StatusCode::NOT_FOUND,
-                "Open the whole address that the review printed when it started.\n",
+                "this is not the review's address; open the whole of the one that it printed when it started",
             )
                 .into_response(),
         )

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use self::guard::Guard;
 use crate::progress::Progress;
 use crate::site::{Finished, Job, Review, Site};
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 /// A review that is being served. Each answer goes to `corrections.csv` in the job's folder before the page shows it as saved.
 ///
@@ -38,6 +38,12 @@ pub struct LivePage {
 impl LivePage {
     /// Labels the job's rows as [`Site::label`] does, and serves the page on this `port`, or on a free one if it is 0.
     pub fn start(site: &Site, job: &Job, port: u16, progress: &dyn Progress) -> Result<Self> {
+        if !clock::is_plausible() {
+            // HTTP dates each answer, and has no way to write such a date.
+            return Err(Error::Input(
+                "this machine's clock is before 1970 or after 9999; set it".into(),
+            ));
+        }
         let cannot_serve = |cause| {
             Error::Input(format!(
                 "the page cannot be served on `port={port}`: {cause}"

@@ -36,12 +36,12 @@ async fn respond(
 ) -> Response {
     let outcome = tokio::task::spawn_blocking(move || {
         work(&review).unwrap_or_else(|error| {
-            let status = match error {
-                Error::Changed(_) => StatusCode::CONFLICT,
-                Error::Input(_) => StatusCode::BAD_REQUEST,
-                _ => StatusCode::INTERNAL_SERVER_ERROR,
+            let (status, cause) = match error {
+                Error::Changed(cause) => (StatusCode::CONFLICT, cause),
+                Error::Input(cause) => (StatusCode::BAD_REQUEST, cause),
+                other => (StatusCode::INTERNAL_SERVER_ERROR, other.to_string()),
             };
-            (status, review.worded(&error.to_string())).into_response()
+            (status, review.worded(&cause)).into_response()
         })
     });
     outcome

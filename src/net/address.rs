@@ -1,8 +1,10 @@
 //! Addresses as people type them.
 
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 
 use socket2::{Domain, Socket, Type};
+use tokio::net::TcpListener;
 
 use crate::text::quoted;
 use crate::{Error, Result};
@@ -23,7 +25,7 @@ pub(super) fn resolve(address: &str) -> Result<Vec<SocketAddr>> {
     found
         .map(Iterator::collect)
         .map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidInput => Error::Input(format!(
+            io::ErrorKind::InvalidInput => Error::Input(format!(
                 "{} is not an address; write HOST:PORT",
                 quoted(address)
             )),
@@ -42,34 +44,43 @@ pub(crate) fn check_form(address: &str) -> Result<()> {
     }
 }
 
-pub(super) fn open(address: SocketAddr) -> std::io::Result<UdpSocket> {
-    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+fn bound(address: SocketAddr, kind: Type) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), kind, None)?;
     if address.is_ipv6() {
         socket.set_only_v6(false)?;
     }
+    // Old connections would otherwise keep a restarted relay off its port. On Windows the option lets another steal it.
+    socket.set_reuse_address(kind == Type::STREAM && cfg!(unix))?;
     socket.bind(&address.into())?;
-    Ok(socket.into())
+    Ok(socket)
 }
 
-/// Opens the socket to listen on. `PORT` or `:PORT` alone means every interface, IPv4 and IPv6.
-pub(crate) fn bind(address: &str) -> Result<UdpSocket> {
-    let candidates = match address
-        .trim_start_matches(':')
-        .parse::<u16>()
-        .ok()
-        .filter(|_| !address.starts_with("::"))
-    {
-        Some(port) => vec![
+pub(super) fn open(address: SocketAddr) -> io::Result<UdpSocket> {
+    bound(address, Type::DGRAM).map(UdpSocket::from)
+}
+
+/// Where to try listening. `PORT` or `:PORT` alone means every interface, IPv4 and IPv6.
+fn candidates(address: &str) -> Result<Vec<SocketAddr>> {
+    match address.trim_start_matches(':').parse::<u16>() {
+        Ok(port) if !address.starts_with("::") => Ok(vec![
             (Ipv6Addr::UNSPECIFIED, port).into(),
             (Ipv4Addr::UNSPECIFIED, port).into(),
-        ],
-        None => resolve(address)?,
-    };
-    let mut failure = std::io::ErrorKind::AddrNotAvailable.into();
-    for candidate in candidates {
-        match open(candidate) {
+        ]),
+        _ => resolve(address),
+    }
+}
+
+/// The ports that listening on `address` may take.
+pub(crate) fn ports_of(address: &str) -> Result<Vec<u16>> {
+    Ok(candidates(address)?.iter().map(SocketAddr::port).collect())
+}
+
+fn bind_as(address: &str, kind: Type) -> Result<Socket> {
+    let mut failure = io::ErrorKind::AddrNotAvailable.into();
+    for candidate in candidates(address)? {
+        match bound(candidate, kind) {
             Ok(socket) => return Ok(socket),
-            Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {
                 return Err(cannot_listen(address, &error));
             }
             Err(error) => failure = error,
@@ -78,6 +89,22 @@ pub(crate) fn bind(address: &str) -> Result<UdpSocket> {
     Err(cannot_listen(address, &failure))
 }
 
-fn cannot_listen(address: &str, cause: &std::io::Error) -> Error {
+/// Opens the socket on which a site listens.
+pub(crate) fn bind(address: &str) -> Result<UdpSocket> {
+    bind_as(address, Type::DGRAM).map(UdpSocket::from)
+}
+
+/// Opens the socket on which a relay listens. Call it within a runtime.
+pub(crate) fn bind_tcp(address: &str) -> Result<TcpListener> {
+    let socket = bind_as(address, Type::STREAM)?;
+    let listening = socket
+        .listen(4096)
+        .and_then(|()| socket.set_nonblocking(true));
+    listening
+        .and_then(|()| TcpListener::from_std(socket.into()))
+        .map_err(|error| cannot_listen(address, &error))
+}
+
+fn cannot_listen(address: &str, cause: &io::Error) -> Error {
     Error::Input(format!("cannot listen on {}: {cause}", quoted(address)))
 }

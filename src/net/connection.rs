@@ -1,55 +1,36 @@
 //! An authenticated connection. The dialler opens a stream for each session; the listener can only signal.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use quinn::crypto::rustls::HandshakeData;
-use quinn::{ConnectionError, RecvStream, SendStream, TransportErrorCode};
+use quinn::{RecvStream, SendStream};
 use rustls::pki_types::CertificateDer;
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
-use super::stream::{read_frame, write_frame};
+use super::failure::{Closing, lost};
+use super::relay::is_relayed;
+use super::stream::{Stream, read_frame, write_frame};
 use super::tls::fingerprint;
-use super::{Purpose, Stream};
 use crate::store::Fingerprint;
 use crate::{Error, Result, limits};
 
-/// Why this site ends a connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Closing {
-    /// It has no more use for it.
-    Done = 0,
-    /// It no longer trusts the peer.
-    Revoked = 1,
+/// What a connection is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Purpose {
+    /// Sessions.
+    Sessions,
+    /// `colabel check`, which must disturb no session.
+    Check,
 }
 
-/// Says whose key was at fault in a failed handshake, and otherwise how the connection was lost.
-pub(super) fn lost(error: ConnectionError) -> Error {
-    let is_tls_alert = |code: TransportErrorCode| u64::from(code) >> 8 == 1;
-    match error {
-        ConnectionError::TransportError(error) if is_tls_alert(error.code) => {
-            Error::WrongKey("compare `colabel peers` here with `colabel card` there".into())
+impl Purpose {
+    pub(super) fn protocol(self) -> Vec<u8> {
+        match self {
+            Self::Sessions => b"colabel".to_vec(),
+            Self::Check => b"colabel-check".to_vec(),
         }
-        ConnectionError::ConnectionClosed(close) if is_tls_alert(close.error_code) => {
-            Error::NotTrusted(
-                "send them `colabel card`, for them to pass to `colabel trust`".into(),
-            )
-        }
-        ConnectionError::ApplicationClosed(close)
-            if close.error_code == (Closing::Revoked as u32).into() =>
-        {
-            Error::NotTrusted("they have revoked it".into())
-        }
-        ConnectionError::TimedOut => {
-            Error::Network("the connection was lost: the peer went silent".into())
-        }
-        ConnectionError::Reset => {
-            Error::Network("the connection was lost: the peer restarted".into())
-        }
-        ConnectionError::LocallyClosed => Error::Network("this site closed the connection".into()),
-        _ => Error::Network("the connection was lost: the peer closed it".into()),
     }
 }
 
@@ -111,9 +92,25 @@ impl Connection {
         self.inner.side().is_client()
     }
 
-    /// The peer's address.
-    pub(crate) fn address(&self) -> SocketAddr {
-        self.inner.remote_address()
+    /// The peer's address, or that it is at a relay.
+    pub(crate) fn address(&self) -> String {
+        if self.is_relayed() {
+            return "the relay".into();
+        }
+        self.inner.remote_address().to_string()
+    }
+
+    pub(crate) fn is_relayed(&self) -> bool {
+        is_relayed(self.inner.remote_address())
+    }
+
+    /// Whether this should take the place of the `old` one with the same peer, at a site whose key is `me`.
+    ///
+    /// When both sites dial at once, the connection that the lower key began stays. A second one in the same direction
+    /// means that the first is dead.
+    pub(crate) fn supersedes(&self, old: &Self, me: Fingerprint) -> bool {
+        let is_begun_by_lower = self.is_dialler() == (me < self.key);
+        old.is_closed() || old.is_dialler() == self.is_dialler() || is_begun_by_lower
     }
 
     /// The next stream: the dialler opens it, and the listener waits for it.

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::connection::lost;
+use super::failure::lost;
 use crate::protocol::Link;
 use crate::{Error, Result};
 

@@ -4,24 +4,43 @@ use std::collections::HashSet;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, ring, verify_tls13_signature};
+use rustls::crypto::{CryptoProvider, aws_lc_rs, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, SignatureScheme};
+use rustls::time_provider::TimeProvider;
+use rustls::{
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, DistinguishedName,
+    ServerConfig, SignatureScheme, WantsVersions,
+};
 
 use crate::store::{Fingerprint, Identity};
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 /// The name in every certificate, so that a stranger who knocks does not learn the site's.
 pub(super) const SERVER_NAME: &str = "colabel";
 
-#[allow(
-    deprecated,
-    reason = "ring has no post-quantum key exchange, which docs/privacy.md states, but it builds anywhere"
-)]
-fn provider() -> Arc<CryptoProvider> {
-    Arc::new(ring::default_provider())
+/// It offers X25519MLKEM768 first, so two sites use that. It takes X25519 too, so that an older peer can be told to upgrade.
+pub(super) fn provider() -> Arc<CryptoProvider> {
+    Arc::new(aws_lc_rs::default_provider())
+}
+
+/// rustls's own clock panics before 1970.
+#[derive(Debug)]
+struct WallClock;
+
+impl TimeProvider for WallClock {
+    fn current_time(&self) -> Option<UnixTime> {
+        Some(UnixTime::since_unix_epoch(clock::since_1970(clock::now())))
+    }
+}
+
+pub(super) fn tls_client() -> ConfigBuilder<ClientConfig, WantsVersions> {
+    ClientConfig::builder_with_details(provider(), Arc::new(WallClock))
+}
+
+pub(crate) fn tls_server() -> ConfigBuilder<ServerConfig, WantsVersions> {
+    ServerConfig::builder_with_details(provider(), Arc::new(WallClock))
 }
 
 pub(super) fn broken(error: impl std::fmt::Display) -> Error {
@@ -37,21 +56,28 @@ impl Credentials {
     pub(crate) fn of(identity: &Identity) -> Result<Self> {
         let certificate = rcgen::CertificateParams::new([SERVER_NAME.to_owned()])
             .and_then(|params| params.self_signed(&identity.key));
-        let key =
-            ring::sign::any_eddsa_type(&PrivatePkcs8KeyDer::from(identity.key.serialize_der()))
-                .map_err(broken)?;
+        let key = aws_lc_rs::sign::any_eddsa_type(&PrivatePkcs8KeyDer::from(
+            identity.key.serialize_der(),
+        ))
+        .map_err(broken)?;
         Ok(Self(Arc::new(CertifiedKey::new(
             vec![certificate.map_err(broken)?.into()],
             key,
         ))))
     }
 
-    pub(super) fn server(
-        &self,
-        trusted: Trusted,
-        protocols: Vec<Vec<u8>>,
-    ) -> Result<rustls::ServerConfig> {
-        let mut config = rustls::ServerConfig::builder_with_provider(provider())
+    /// The public key, as a fingerprint is made of it, and its signature of `message`.
+    pub(super) fn sign(&self, message: &[u8]) -> Result<[Vec<u8>; 2]> {
+        let key = &self.0.key;
+        let signer = key.choose_scheme(&[SignatureScheme::ED25519]);
+        let (signer, public) = signer
+            .zip(key.public_key())
+            .ok_or_else(|| broken("the key is not Ed25519"))?;
+        Ok([public.to_vec(), signer.sign(message).map_err(broken)?])
+    }
+
+    pub(super) fn server(&self, trusted: Trusted, protocols: Vec<Vec<u8>>) -> Result<ServerConfig> {
+        let mut config = tls_server()
             .with_protocol_versions(&[&rustls::version::TLS13])
             .map_err(broken)?
             .with_client_cert_verifier(Arc::new(trusted))
@@ -63,12 +89,8 @@ impl Credentials {
         Ok(config)
     }
 
-    pub(super) fn client(
-        &self,
-        expected: Fingerprint,
-        protocol: Vec<u8>,
-    ) -> Result<rustls::ClientConfig> {
-        let mut config = rustls::ClientConfig::builder_with_provider(provider())
+    pub(super) fn client(&self, expected: Fingerprint, protocol: Vec<u8>) -> Result<ClientConfig> {
+        let mut config = tls_client()
             .with_protocol_versions(&[&rustls::version::TLS13])
             .map_err(broken)?
             .dangerous()

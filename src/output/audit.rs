@@ -1,18 +1,18 @@
 //! `colabel audit`: every message in the journal, and what each peer has been told in all.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::messages::{as_text, decoded};
 use super::proof::Proof;
 use super::totals::Totals;
-use crate::Result;
 use crate::error::At;
 use crate::protocol::Event;
-use crate::store::{Entry, Fingerprint, Home, Journal, Peers};
+use crate::store::{Entry, Home, Journal, Peers};
 use crate::text::printable;
+use crate::{Result, clock};
 
 /// What to show.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,6 @@ pub struct AuditOptions {
 
 /// Reads a home's journal.
 pub(crate) struct Audit<'a> {
-    home: &'a Home,
     options: &'a AuditOptions,
     out: &'a mut dyn Write,
     written: usize,
@@ -43,15 +42,12 @@ impl<'a> Audit<'a> {
         out: &'a mut dyn Write,
     ) -> Result<()> {
         let mut audit = Self {
-            home,
             options,
             out,
             written: 0,
         };
         let json = options.json;
         let peers = Peers::load(home)?;
-        let proof = Proof::of(home)?;
-        let mut all = Vec::new();
         audit.emit(|out| {
             if json {
                 write!(out, "{{\"messages\":[")
@@ -59,13 +55,29 @@ impl<'a> Audit<'a> {
                 Ok(())
             }
         })?;
+        let mut digests = Vec::new();
+        let mut shown = Vec::new();
         for key in Journal::keys(home)? {
+            let journal = Journal::of(home, key);
             let trusted = peers.with_key(key).map(|peer| peer.name.clone());
-            let name = trusted.map_or_else(|| audit.former_name(key), Ok)?;
-            if options.peer.as_ref().is_none_or(|wanted| *wanted == name) {
-                all.push(audit.peer(key, name)?.under(&proof));
+            let name = trusted.map_or_else(|| former_name(&journal), Ok)?;
+            let is_wanted = options.peer.as_ref().is_none_or(|wanted| *wanted == name);
+            let lists = is_wanted && !options.totals;
+            let digest = journal.go_through(|entry| {
+                if lists {
+                    audit.entry(&name, entry)
+                } else {
+                    Ok(())
+                }
+            })?;
+            if is_wanted {
+                shown.push((name, key, digest.clone(), journal.digest()?.sessions));
             }
+            digests.push(digest);
         }
+        let proof = Proof::of(home, &digests)?;
+        let totals = |(name, key, digest, folded)| Totals::new(name, key, digest, folded, &proof);
+        let all: Vec<Totals> = shown.into_iter().map(totals).collect();
         if let Some(name) = options.peer.as_ref().filter(|_| all.is_empty()) {
             peers.named(name)?;
         }
@@ -90,58 +102,16 @@ impl<'a> Audit<'a> {
         write(self.out).at(Path::new("standard output"))
     }
 
-    fn former_name(&self, key: Fingerprint) -> Result<String> {
-        let last = Journal::of(self.home, key)
-            .sessions()?
-            .pop()
-            .map(|file| Journal::read(&file.path))
-            .transpose()?;
-        Ok(match last.and_then(|entries| entries.into_iter().next()) {
-            Some(Entry {
-                event: Event::Begin(begin),
-                ..
-            }) => begin.peer,
-            _ => "(no longer trusted)".into(),
-        })
-    }
-
-    fn peer(&mut self, key: Fingerprint, peer: String) -> Result<Totals> {
-        let journal = Journal::of(self.home, key);
-        let mut totals = Totals {
-            peer,
-            key: key.to_string(),
-            ..Totals::default()
+    fn entry(&mut self, peer: &str, entry: &Entry) -> Result<()> {
+        let (direction, bytes) = match &entry.event {
+            Event::Begin(_) => return Ok(()),
+            Event::Sent(bytes) => ("sent", bytes),
+            Event::Received(bytes) => ("received", bytes),
         };
-        let mut logs: Vec<PathBuf> = journal
-            .sessions()?
-            .into_iter()
-            .map(|file| file.path)
-            .chain(journal.handshakes()?)
-            .collect();
-        logs.sort();
-        for path in logs {
-            for Entry { time, event } in Journal::read(&path)? {
-                let (direction, bytes) = match event {
-                    Event::Begin(_) => {
-                        totals.sessions += 1;
-                        continue;
-                    }
-                    Event::Sent(bytes) => ("sent", totals.count_sent(bytes)),
-                    Event::Received(bytes) => {
-                        totals.bytes_received += bytes.len();
-                        ("received", bytes)
-                    }
-                };
-                if !self.options.totals {
-                    let time = humantime::format_rfc3339_seconds(time).to_string();
-                    self.message(
-                        &json!({"time": time, "peer": totals.peer, "direction": direction, "bytes": bytes.len()}),
-                        decoded(&bytes),
-                    )?;
-                }
-            }
-        }
-        Ok(totals)
+        let time = clock::written(entry.time);
+        let envelope =
+            json!({"time": time, "peer": peer, "direction": direction, "bytes": bytes.len()});
+        self.message(&envelope, decoded(bytes))
     }
 
     fn message(&mut self, envelope: &Value, content: Value) -> Result<()> {
@@ -158,5 +128,13 @@ impl<'a> Audit<'a> {
                 .iter()
                 .try_for_each(|line| writeln!(out, "{}", printable(line)))
         })
+    }
+}
+
+/// What a peer that is no longer trusted was called in its last session.
+fn former_name(journal: &Journal) -> Result<String> {
+    match journal.sessions()?.last() {
+        Some(file) => Ok(file.transcript()?.begin.peer),
+        None => Ok("(no longer trusted)".into()),
     }
 }

@@ -41,6 +41,9 @@ pub(super) fn decoded(bytes: &[u8]) -> Value {
         Ok(Message::Wake(dataset)) => json!({"kind": "wake", "dataset": dataset}),
         Ok(Message::Ping) => json!({"kind": "ping"}),
         Ok(Message::Refuse(refusal)) => json!({"kind": "refusal", "cause": refusal}),
+        Ok(Message::Excuse(hindrance, dataset)) => {
+            json!({"kind": "excuse", "cause": hindrance, "dataset": dataset})
+        }
         Err(error) => json!({"kind": "unreadable", "cause": error.to_string()}),
     }
 }

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::privacy::{CellTable, Edition};
-use crate::protocol::Transcript;
-use crate::store::{Home, Journal, Ledger, Losses};
+use crate::store::{Digest, Home, Journal, Ledger, Losses};
 use crate::text::counted;
 
 /// Why cells that were sent may overlap, down to one row.
@@ -46,8 +45,8 @@ pub(super) struct Proof {
 }
 
 impl Proof {
-    pub(super) fn of(home: &Home) -> Result<Self> {
-        let sessions = Journal::all_sessions(home)?;
+    /// From the `digests` of every peer's whole journal. Make them first: a session changes the ledger before the journal.
+    pub(super) fn of(home: &Home, digests: &[Digest]) -> Result<Self> {
         let ledger = Ledger::of(home);
         let books = ledger
             .numbers()?
@@ -64,26 +63,29 @@ impl Proof {
             .iter()
             .map(|(number, book)| (*number, book.released().collect()))
             .collect();
-        for (_, file) in &sessions {
-            let transcript = file.transcript()?;
-            let begin = &transcript.begin;
-            // Version 1 began a lost ledger again without a word, so its numbers may now be other cells'.
-            let is_of_these_cells = |transcript: &Transcript| {
-                let table = CellTable::new(transcript.begin.selection.clone(), &books);
-                table.is_ok_and(|table| transcript.opened_with(&table))
-            };
-            if !begin.is_covered_by(&editions)
-                || (!transcript.is_of_this_version() && !is_of_these_cells(&transcript))
-            {
-                doubts.insert(Doubt::LostLedger);
-            }
-            for (number, cells) in begin.selection.cells() {
+        for digest in digests {
+            doubts.extend(
+                (!Edition::cover(&editions, &digest.editions)).then_some(Doubt::LostLedger),
+            );
+            for (number, cells) in &digest.released {
                 released.entry(*number).or_default().extend(cells);
             }
         }
+        // Version 1 began a lost ledger again without a word, so its numbers may now be other cells'.
+        for (_, file) in Journal::all_sessions(home)? {
+            if file.is_of_version_1() {
+                let transcript = file.transcript()?;
+                let table = CellTable::new(transcript.begin.selection.clone(), &books);
+                let is_of_these_cells = table.is_ok_and(|table| transcript.opened_with(&table));
+                doubts.extend((!is_of_these_cells).then_some(Doubt::LostLedger));
+            }
+        }
         let losses = Losses::load(home)?;
-        let is_lost = |session| sessions.iter().all(|(_, file)| file.session != session);
-        if !losses.accepted.is_empty() || losses.claimed.into_values().any(is_lost) {
+        let mut has_lost = !losses.accepted.is_empty();
+        for session in losses.claimed.into_values() {
+            has_lost |= !Journal::remembers(home, session)?;
+        }
+        if has_lost {
             doubts.insert(Doubt::LostSessions);
         }
 

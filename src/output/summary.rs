@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{ClusterSummary, Finished, Origin, Teacher, notes};
 use crate::cda::Method;
+use crate::clock;
 use crate::labeller::{Judgement, LabelledBy};
 use crate::names::UNKNOWN;
 use crate::privacy::Standing;
@@ -161,9 +162,7 @@ impl PeerSummary {
             .map(|time| time.elapsed().unwrap_or(Duration::ZERO));
         Self {
             name: name.to_owned(),
-            learned: teacher
-                .learned
-                .map(|time| humantime::format_rfc3339_seconds(time).to_string()),
+            learned: teacher.learned.map(clock::written),
             age_seconds: age.map(|age| age.as_secs()),
             helped: judgement.teaches,
             set_aside: judgement

@@ -7,14 +7,17 @@ use serde::Serialize;
 
 use super::introduction::Introduction;
 use super::proof::{Doubt, Proof};
-use crate::protocol::Message;
+use crate::protocol::Terms;
+use crate::store::{Digest, Fingerprint};
 use crate::text::{counted, printable, some_of};
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub(super) struct Totals {
     pub peer: String,
     pub key: String,
     pub sessions: usize,
+    /// Those of them that count in these totals and in the proof, but whose messages are no longer kept.
+    pub sessions_folded: usize,
     pub messages_sent: usize,
     pub bytes_sent: usize,
     pub bytes_received: usize,
@@ -32,39 +35,34 @@ pub(super) struct Totals {
 }
 
 impl Totals {
-    pub(super) fn count_sent(&mut self, bytes: Vec<u8>) -> Vec<u8> {
-        self.messages_sent += 1;
-        self.bytes_sent += bytes.len();
-        match Message::decode_stored(&bytes) {
-            Ok(Message::Round(_, round)) => {
-                self.means_sent += round.means.len();
-                self.distances_sent += round.distances.len();
-                let rows = round.means.iter().map(|mean| mean.rows);
-                self.smallest_mean_rows = rows.chain(self.smallest_mean_rows).min();
-                self.classes_named
-                    .extend(round.means.into_iter().map(|mean| mean.class));
-            }
-            Ok(Message::Hello(hello)) => {
-                let introduction = Introduction {
-                    dataset: hello.dataset,
-                    features: hello.terms.schema,
-                    settings: hello.terms.method,
-                };
-                if !self.introductions.contains(&introduction) {
-                    self.introductions.push(introduction);
-                }
-            }
-            _ => {}
-        }
-        bytes
-    }
-
-    /// The totals with what the `proof` says, if the peer has had a session.
-    pub(super) fn under(self, proof: &Proof) -> Self {
+    /// From the sum of `all` of a peer's logs, of which this many sessions' are `folded`.
+    pub(super) fn new(
+        peer: String,
+        key: Fingerprint,
+        all: Digest,
+        folded: usize,
+        proof: &Proof,
+    ) -> Self {
+        let introduction = |(dataset, terms): (String, Terms)| Introduction {
+            dataset,
+            features: terms.schema,
+            settings: terms.method,
+        };
         Self {
-            smallest_isolable_rows: proof.smallest_isolable_rows.filter(|_| self.sessions > 0),
+            peer,
+            key: key.to_string(),
+            sessions: all.sessions,
+            sessions_folded: folded,
+            messages_sent: all.messages_sent,
+            bytes_sent: all.bytes_sent,
+            bytes_received: all.bytes_received,
+            means_sent: all.means_sent,
+            distances_sent: all.distances_sent,
+            classes_named: all.classes_named,
+            introductions: all.introductions.into_iter().map(introduction).collect(),
+            smallest_isolable_rows: proof.smallest_isolable_rows.filter(|_| all.sessions > 0),
             spans_a_reset: proof.doubts.contains(&Doubt::Reset),
-            ..self
+            smallest_mean_rows: all.smallest_mean_rows,
         }
     }
 
@@ -82,6 +80,13 @@ impl Totals {
             counted(self.messages_sent, "message"),
             self.bytes_sent
         )?;
+        if self.sessions_folded > 0 {
+            let folded = counted(self.sessions_folded, "older session");
+            writeln!(
+                out,
+                "  That includes {folded}, whose messages are no longer kept"
+            )?;
+        }
         let mut shown = BTreeSet::new();
         for line in self.introductions.iter().flat_map(Introduction::lines) {
             if shown.insert(line.clone()) {

@@ -48,6 +48,19 @@ pub(crate) struct Edition {
 }
 
 impl Edition {
+    /// Whether books of the `present` editions hold all that they held at the `earlier` ones.
+    pub(crate) fn cover(
+        present: &std::collections::BTreeMap<u32, Self>,
+        earlier: &[(u32, Self)],
+    ) -> bool {
+        let is_covered = |(book, then): &(u32, Self)| {
+            present
+                .get(book)
+                .is_some_and(|now| !now.is_older_than(*then))
+        };
+        earlier.iter().all(is_covered)
+    }
+
     pub(crate) fn is_older_than(self, other: Self) -> bool {
         self.cells < other.cells
             || (self.forgettings, self.entries) < (other.forgettings, other.entries)

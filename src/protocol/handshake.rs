@@ -1,7 +1,7 @@
 //! What is said on a stream before a session. It is journalled like the rest.
 
-use super::{CONTROL_BYTES, Event, Hello, Message, Recorder, Refusal};
-use crate::{Error, Result, limits};
+use super::{CONTROL_BYTES, Event, Hello, Message, Recorder};
+use crate::{Error, Result};
 
 /// Carries whole messages to and from a peer.
 pub(crate) trait Link {
@@ -39,36 +39,29 @@ impl<'a> Handshake<'a> {
 
     /// Waits for the peer's hello.
     pub(crate) fn hello(&mut self) -> Result<Hello> {
-        match self.receive()? {
-            Message::Hello(hello) if hello.dataset.len() <= limits::NAME_BYTES => Ok(hello),
-            other => Err(other.unexpected("a hello")),
-        }
+        self.receive()?.into_hello()
     }
 
-    /// Runs `work`, and tells the peer if it fails for good. Only causes that lie in the peer's own messages or
-    /// in this site's policy are passed on: any other could quote this site's data.
+    /// Runs `work`, and tells the peer if it fails.
     pub(crate) fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let result = work(self);
-        let refusal = match &result {
-            Ok(_)
-            | Err(
-                Error::Network(_)
-                | Error::NotTrusted(_)
-                | Error::Declined(_)
-                | Error::Changed(_)
-                | Error::File { .. },
-            ) => {
-                return result;
-            }
-            Err(Error::Incompatible(cause)) => Refusal::Incompatible(cause.clone()),
-            Err(Error::Forbidden(cause)) => Refusal::Declined(cause.clone()),
-            Err(Error::Misbehaved(_)) => {
-                Refusal::Declined("it got a message that breaks the protocol".into())
-            }
-            Err(_) => {
-                Refusal::Declined("it cannot use its data now; its operator has the cause".into())
-            }
-        };
-        self.send(&Message::Refuse(refusal)).and(result)
+        work(self).inspect_err(|error| tell(self.link, Some(self.log.as_mut()), error, ""))
     }
+}
+
+/// Tells the peer of an `error` in the work on `dataset`. A journal that cannot be written must not prevent that, as it
+/// may be the very fault.
+pub(crate) fn tell(
+    link: &mut dyn Link,
+    log: Option<&mut dyn Recorder>,
+    error: &Error,
+    dataset: &str,
+) {
+    let Some(message) = Message::about(error, dataset) else {
+        return;
+    };
+    let bytes = message.encode();
+    if let Some(log) = log {
+        log.append(Event::Sent(bytes.clone())).ok();
+    }
+    link.send(&bytes).ok();
 }

@@ -128,6 +128,7 @@ impl Learner {
             // Nobody reads a cell's confidence.
             surprise: 0.0,
             tracks_are_distinct: false,
+            strangers: Problem::STRANGERS,
             method: self.method.clone(),
         };
         Ok(Task {

@@ -1,13 +1,14 @@
 //! Everything that crosses the wire.
 
 use std::fmt;
+use std::io::ErrorKind;
 
 use data_encoding::HEXLOWER;
 use serde::{Deserialize, Serialize};
 
 use super::{Round, Terms};
 use crate::text::printable;
-use crate::{Error, Result, codec};
+use crate::{Error, Result, codec, limits};
 
 /// The first byte of every message.
 pub(crate) const PROTOCOL_VERSION: u8 = 2;
@@ -84,6 +85,39 @@ pub(crate) enum Refusal {
     Declined(String),
 }
 
+/// A fault at the sender's own site. Its cause could quote that site's data or paths, so only its kind is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Hindrance {
+    Files,
+    /// Its disk is full or failing. The same work goes on once there is room.
+    Disk,
+    Ledger,
+    Data,
+    /// Its files are being changed, which passes by itself.
+    Changes,
+}
+
+impl Hindrance {
+    fn error(self) -> Error {
+        let cause = match self {
+            Self::Files => "one of its files or folders is missing, or may not be written",
+            Self::Disk => {
+                return Error::Network(
+                    "the peer declined for now: its own disk is full or failing".into(),
+                );
+            }
+            Self::Ledger => "its privacy ledger does not let it send",
+            Self::Data => "it cannot use its data or its output folder",
+            Self::Changes => {
+                return Error::Network("the peer's files changed while it read them".into());
+            }
+        };
+        Error::Unable(format!(
+            "{cause}. The fault is at its site, where its operator has the cause"
+        ))
+    }
+}
+
 /// One message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -103,6 +137,8 @@ pub(crate) enum Message {
     Refuse(Refusal),
     /// The newest session in which the sender had a round from the receiver. A home that lacks it is an old copy.
     Latest(Option<SessionId>),
+    /// The sender stops for now. The name is that of the data set, where no hello has said which is meant.
+    Excuse(Hindrance, String),
 }
 
 impl Message {
@@ -144,6 +180,40 @@ impl Message {
         }
     }
 
+    /// What to tell the peer of an `error` here, unless it knows already. Only causes that lie in its own messages or in
+    /// this site's policy are passed on.
+    pub(crate) fn about(error: &Error, dataset: &str) -> Option<Self> {
+        let hindrance = match error {
+            Error::Network(_)
+            | Error::Blocked(..)
+            | Error::NotTrusted(_)
+            | Error::WrongKey(_)
+            | Error::Declined(_)
+            | Error::Unable(_) => return None,
+            Error::Incompatible(cause) => {
+                return Some(Self::Refuse(Refusal::Incompatible(cause.clone())));
+            }
+            Error::Forbidden(cause) => return Some(Self::Refuse(Refusal::Declined(cause.clone()))),
+            Error::Misbehaved(_) => {
+                return Some(Self::Refuse(Refusal::Declined(
+                    "it got a message that breaks the protocol".into(),
+                )));
+            }
+            Error::File { source, .. } => match source.kind() {
+                ErrorKind::NotFound
+                | ErrorKind::PermissionDenied
+                | ErrorKind::ReadOnlyFilesystem
+                | ErrorKind::NotADirectory
+                | ErrorKind::IsADirectory => Hindrance::Files,
+                _ => Hindrance::Disk,
+            },
+            Error::Privacy(_) => Hindrance::Ledger,
+            Error::Changed(_) => Hindrance::Changes,
+            Error::Input(_) | Error::Compute(_) => Hindrance::Data,
+        };
+        Some(Self::Excuse(hindrance, dataset.to_owned()))
+    }
+
     /// The kind of message, in a word.
     pub(crate) fn kind(&self) -> &'static str {
         match self {
@@ -155,6 +225,15 @@ impl Message {
             Self::Ping => "ping",
             Self::Latest(_) => "latest",
             Self::Refuse(_) => "refusal",
+            Self::Excuse(..) => "excuse",
+        }
+    }
+
+    /// The hello that this must be.
+    pub(crate) fn into_hello(self) -> Result<Hello> {
+        match self {
+            Self::Hello(hello) if hello.dataset.len() <= limits::NAME_BYTES => Ok(hello),
+            other => Err(other.unexpected("a hello")),
         }
     }
 
@@ -164,6 +243,7 @@ impl Message {
         match self {
             Self::Refuse(Refusal::Incompatible(cause)) => Error::Incompatible(tidy(cause)),
             Self::Refuse(Refusal::Declined(cause)) => Error::Declined(tidy(cause)),
+            Self::Excuse(hindrance, _) => hindrance.error(),
             other => Error::Misbehaved(format!(
                 "a {} message came out of order, where {expected} was due",
                 other.kind()

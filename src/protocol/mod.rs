@@ -18,7 +18,7 @@ mod tests;
 mod transcript;
 
 pub(crate) use dialogue::Dialogue;
-pub(crate) use handshake::{Handshake, Link};
+pub(crate) use handshake::{Handshake, Link, tell};
 pub(crate) use learner::{Learner, Task};
 pub(crate) use machine::{Session, run_pair};
 pub(crate) use message::{CONTROL_BYTES, Held, Hello, Message, Refusal, SessionId};

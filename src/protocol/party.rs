@@ -170,7 +170,7 @@ impl Party<'_> {
                 outdated: held.outdated || self.is_outdated(&transcript),
             }),
             // These pass, and the session can then go on where it stopped.
-            Err(error @ (Error::Network(_) | Error::File { .. })) => Err(error),
+            Err(error @ (Error::Network(_) | Error::File { .. } | Error::Unable(_))) => Err(error),
             Err(error) => self.archive.abandon(session).and(Err(error)),
         }
     }

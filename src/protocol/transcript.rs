@@ -1,7 +1,5 @@
 //! Drives a session from its record. A message that is on record is never made or awaited again.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::message::PROTOCOL_VERSION;
@@ -32,15 +30,6 @@ pub(crate) struct Begin {
 }
 
 impl Begin {
-    /// Whether books of these `editions` hold all that the session's held.
-    pub(crate) fn is_covered_by(&self, editions: &BTreeMap<u32, Edition>) -> bool {
-        (self.editions.iter()).all(|(number, then)| {
-            editions
-                .get(number)
-                .is_some_and(|now| !now.is_older_than(*then))
-        })
-    }
-
     fn dialogue(&self) -> Dialogue {
         Dialogue::new(self.selection.schema().clone(), self.method.clone())
     }
@@ -70,6 +59,16 @@ pub(crate) struct Transcript {
     sent: Vec<Vec<u8>>,
     /// The messages that it has received, in order.
     received: Vec<Vec<u8>>,
+}
+
+/// The peer's next message in a session. An excuse is no part of that, which would otherwise end with it for good.
+fn receive(link: &mut dyn Link, limit: usize) -> Result<Vec<u8>> {
+    let bytes = link.receive(limit)?;
+    // A round is long, and is not worth decoding twice.
+    match (bytes.len() < 64).then(|| Message::decode(&bytes)) {
+        Some(Ok(excuse @ Message::Excuse(..))) => Err(excuse.unexpected("a round")),
+        _ => Ok(bytes),
+    }
 }
 
 impl Transcript {
@@ -196,7 +195,7 @@ impl Transcript {
                 link.send(&self.sent[step])?;
             }
             if self.received.len() == step {
-                self.record_received(link.receive(limit)?, log)?;
+                self.record_received(receive(link, limit)?, log)?;
             }
             dialogue.hear(self.round(Message::decode(&self.received[step])?)?)?;
         }
@@ -205,7 +204,7 @@ impl Transcript {
             self.record_sent(&Message::Finished(id), log)?;
         }
         link.send(&self.sent[self.rounds()])?;
-        let reply = link.receive(CONTROL_BYTES)?;
+        let reply = receive(link, CONTROL_BYTES)?;
         if !self.is_confirmed() {
             self.record_received(reply.clone(), log)?;
         }

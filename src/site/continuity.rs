@@ -62,7 +62,7 @@ impl Site {
         // A peer could make a session up, so revoking it lifts the stop.
         for peer in self.peers()? {
             if let Some(&session) = losses.claimed.get(&peer.key)
-                && !self.remembers(session)?
+                && !Journal::remembers(&self.home, session)?
             {
                 return Err(forgotten_session(&peer));
             }
@@ -70,16 +70,11 @@ impl Site {
         Ok(())
     }
 
-    /// A peer's key may have changed since, so every journal is searched.
-    fn remembers(&self, session: SessionId) -> Result<bool> {
-        Ok(Journal::all_sessions(&self.home)?
-            .iter()
-            .any(|(_, file)| file.session == session))
-    }
-
     /// Stops the home, for every peer, if it has no record of this `session` with `peer`.
     pub(super) fn check_remembered(&self, peer: &Peer, session: SessionId) -> Result<()> {
-        if self.remembers(session)? || Losses::load(&self.home)?.accepted.contains(&session) {
+        if Journal::remembers(&self.home, session)?
+            || Losses::load(&self.home)?.accepted.contains(&session)
+        {
             return Ok(());
         }
         Losses::update(&self.home, |losses| {

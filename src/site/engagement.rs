@@ -10,9 +10,9 @@ use crate::names::Key;
 use crate::privacy::{CellTable, Edition, Selection};
 use crate::progress::Progress;
 use crate::protocol::{
-    Archive, Begin, Concluded, Handshake, Link, Party, Recorder, SessionId, Stage, Transcript,
+    Archive, Begin, Concluded, Handshake, Link, Party, Recorder, SessionId, Stage, Transcript, tell,
 };
-use crate::store::{Claim, DAY, Fingerprint, Journal, Lessons, Peers, SessionFile};
+use crate::store::{Claim, Fingerprint, Journal, Lessons, Peers, SessionFile};
 use crate::text::{quoted, some_of};
 use crate::{Error, Result};
 
@@ -74,7 +74,24 @@ impl Site {
         peer: Fingerprint,
         link: &'a mut dyn Link,
     ) -> Result<Handshake<'a>> {
-        Ok(Handshake::new(link, self.handshake_log(peer)?))
+        let log = self
+            .handshake_log(peer)
+            .inspect_err(|error| tell(link, None, error, ""))?;
+        Ok(Handshake::new(link, log))
+    }
+
+    /// Tells the peer with this key of an `error` that keeps this site from a session on `dataset`.
+    pub(crate) fn excuse(
+        &self,
+        peer: Fingerprint,
+        link: &mut dyn Link,
+        error: &Error,
+        dataset: &str,
+    ) {
+        match self.handshake_log(peer) {
+            Ok(mut log) => tell(link, Some(log.as_mut()), error, dataset),
+            Err(_) => tell(link, None, error, dataset),
+        }
     }
 }
 
@@ -209,11 +226,7 @@ impl Archive for Engagement<'_> {
 
     /// A peer that could ask without end could single out every cell.
     fn check_allowance(&self) -> Result<()> {
-        let recent = self
-            .files()?
-            .iter()
-            .filter(|file| !file.began.elapsed().is_ok_and(|age| age >= DAY))
-            .count();
+        let recent = self.journal().sessions_today(self.gated.book)?;
         let limit = self.sessions_per_day;
         if recent >= limit {
             return Err(Error::Forbidden(format!(

@@ -1,13 +1,15 @@
 //! Labelling, which needs no network.
 
-use std::sync::{Arc, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, TryLockError};
 
 use super::lessons::{Offers, Subject};
 use super::release::{Gated, Prepared};
 use super::{Finished, Job, Options, Settings, Site};
 use crate::data::{Dataset, Scale};
 use crate::labeller::{Choice, Discovery, Labelling, Rows};
-use crate::output::{Provenance, Teacher};
+use crate::lock::locked;
+use crate::output::{Provenance, RESULT_FILES, Teacher};
 use crate::privacy::Release;
 use crate::progress::Progress;
 use crate::store::Ledger;
@@ -126,7 +128,7 @@ impl Job {
         self.check()?;
         let dataset = self.input.load(progress)?;
         let rows = prepare(dataset, &self.options)?;
-        if rows.vocabulary.classes.is_empty() {
+        if rows.vocabulary.classes.is_empty() && !self.options.new_ids {
             return Err(Error::Input(format!(
                 "no row has a class; {}",
                 rows.dataset.labelling_advice()
@@ -164,16 +166,13 @@ impl Site {
         job.check()?;
         let dataset = job.input.load(progress)?;
         let history = self.history(&dataset, progress)?;
-        let _alone = self
-            .delivering
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let _alone = locked(&self.delivering);
         let offers = self.offers(&dataset, &history.subject(job))?;
         let options = history.options(job, &offers)?;
         let rows = prepare(dataset, &options)?;
         let (teachers, mut lesson_notes) = offers.accept(&rows, &options.settings);
-        if untaught == Untaught::Refuse && teachers.is_empty() && rows.vocabulary.classes.is_empty()
-        {
+        let has_classes = !rows.vocabulary.classes.is_empty() || options.new_ids;
+        if untaught == Untaught::Refuse && teachers.is_empty() && !has_classes {
             return Err(nothing_to_learn_from(&rows.dataset, &lesson_notes));
         }
         lesson_notes.extend(job.unused_answers());
@@ -183,6 +182,13 @@ impl Site {
             ..finish(rows, teachers, None, &options.choice(), progress)?
         };
         job.deliver(finished, progress)
+    }
+
+    /// Whether a file of the result in `out` is gone. While one is being written, none counts as gone.
+    pub(crate) fn has_lost_result(&self, out: &Path) -> bool {
+        let alone = self.delivering.try_lock();
+        let is_writing = matches!(alone, Err(TryLockError::WouldBlock));
+        !is_writing && RESULT_FILES.iter().any(|file| !out.join(file).exists())
     }
 
     pub(super) fn history(&self, dataset: &Dataset, progress: &dyn Progress) -> Result<History> {
@@ -214,10 +220,7 @@ impl Site {
         let Prepared { rows, mut release } = gated.prepared;
         // The books are as large as the data, and are on disk by now.
         release.books.clear();
-        let _alone = self
-            .delivering
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let _alone = locked(&self.delivering);
         let offers = self.offers(
             &rows.dataset,
             &Subject {

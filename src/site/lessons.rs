@@ -4,12 +4,12 @@
 //! set's name if it has one. From a peer that has taught only about other rows, the newest lesson that suits is borrowed.
 
 use super::{Settings, Site};
-use crate::Result;
 use crate::data::{Dataset, Schema};
 use crate::labeller::{Lesson, Rows};
 use crate::output::Teacher;
 use crate::store::{KeptLesson, Lessons, Peers};
 use crate::text::quoted;
+use crate::{Result, clock};
 
 /// What ties a lesson to a data set.
 pub(super) struct Subject<'a> {
@@ -111,7 +111,9 @@ impl Offers {
     /// The newest lesson that was learned on this very data set.
     pub(super) fn newest_own(&self) -> Option<&Lesson> {
         let own = self.offers.iter().filter(|offer| !offer.is_borrowed);
-        own.max_by_key(|offer| offer.kept.learned)
+        // A date that has not come is that of a wrong clock, and would stay the newest until it did.
+        let now = clock::now();
+        own.max_by_key(|offer| (offer.kept.learned <= now, offer.kept.learned))
             .map(|offer| &offer.kept.lesson)
     }
 

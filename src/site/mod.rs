@@ -1,6 +1,8 @@
 //! The way in: a [`Site`] for work with real peers, and [`simulate`] for several sites on one machine.
 
+mod attempts;
 mod checks;
+mod contact;
 mod continuity;
 mod engagement;
 mod job;
@@ -22,7 +24,7 @@ mod tests;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub use checks::Reached;
+pub use checks::{Reached, Whereabouts};
 pub(crate) use engagement::Engagement;
 pub use job::{Destination, Input, Job, Options};
 pub use keys::Trust;

@@ -8,6 +8,8 @@ use super::files::{parent, replace_file, sync_entry, try_lock};
 use crate::error::At;
 use crate::{Error, Result};
 
+const LOCK: &str = ".colabel-review";
+
 /// The sole right to write that file, until it is dropped.
 pub(crate) struct AnswersFile {
     path: PathBuf,
@@ -28,7 +30,7 @@ fn make_folder(path: &Path) -> Result<()> {
 impl AnswersFile {
     pub(crate) fn claim(path: &Path) -> Result<Self> {
         make_folder(path)?;
-        let lock = try_lock(&path.with_file_name(".colabel-review"))?;
+        let lock = try_lock(&path.with_file_name(LOCK))?;
         let is_taken = || {
             Error::in_file(
                 parent(path),
@@ -40,6 +42,10 @@ impl AnswersFile {
             known: Vec::new(),
             _lock: lock.ok_or_else(is_taken)?,
         })
+    }
+
+    pub(crate) fn is_as_known(&self) -> bool {
+        fs::read(&self.path).is_ok_and(|now| now == self.known)
     }
 
     /// Has `read` take in the file, if someone else has written it since the last time.
@@ -62,7 +68,10 @@ impl AnswersFile {
     /// Once this returns, `bytes` survive a power cut. Until then the file is as it was.
     pub(crate) fn write(&mut self, bytes: io::Result<Vec<u8>>) -> Result<()> {
         let bytes = bytes.at(&self.path)?;
-        make_folder(&self.path)?;
+        if !self.path.with_file_name(LOCK).exists() {
+            // The folder was deleted, and the lock with it.
+            *self = Self::claim(&self.path)?;
+        }
         replace_file(&self.path, &bytes)?;
         self.known = bytes;
         Ok(())

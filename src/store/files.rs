@@ -60,7 +60,7 @@ pub(super) fn create_file(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// A file to lock. The system frees the lock when its holder ends, however that happens.
-fn lock_file(path: &Path) -> Result<File> {
+pub(super) fn lock_file(path: &Path) -> Result<File> {
     private_file()
         .create(true)
         .write(true)

@@ -7,12 +7,13 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::files::{entries, private_folder, replace_file, sync_entry, wait_for_lock};
+use super::journal::{order, stem};
 use super::{Fingerprint, Home, Journal, Ledger, SessionFile};
 use crate::codec::Format;
 use crate::error::At;
 use crate::labeller::Lesson;
 use crate::protocol::Stage;
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 const FORMAT: Format = Format {
     name: "lesson",
@@ -43,15 +44,6 @@ impl KeptLesson {
     }
 }
 
-/// A session's name, which sorts by the time that it began.
-fn stem(file: &SessionFile) -> String {
-    file.path
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
 fn read_mark(folder: &Path) -> Result<String> {
     let path = folder.join(MARK);
     if path.exists() {
@@ -62,10 +54,9 @@ fn read_mark(folder: &Path) -> Result<String> {
 }
 
 fn write_mark(folder: &Path, session: &SessionFile) -> Result<()> {
-    replace_file(
-        &folder.join(MARK),
-        read_mark(folder)?.max(stem(session)).as_bytes(),
-    )?;
+    let [old, new] = [read_mark(folder)?, stem(&session.path)];
+    let newer = std::cmp::max_by_key(old, new, |name| order(name));
+    replace_file(&folder.join(MARK), newer.as_bytes())?;
     sync_entry(folder)
 }
 
@@ -98,7 +89,7 @@ impl Lessons {
         private_folder(&folder)?;
         let mark = read_mark(&folder)?;
         let mut unseen = Journal::of(&self.home, peer).sessions()?;
-        unseen.retain(|file| file.stage == Stage::Done && stem(file) > mark);
+        unseen.retain(|file| file.stage == Stage::Done && order(&stem(&file.path)) > order(&mark));
         let Some(newest) = unseen.last() else {
             return Ok(folder);
         };
@@ -170,7 +161,7 @@ impl Lessons {
         let sequence = earlier.last().map_or(0, |newest| newest.sequence + 1);
         let kept = KeptLesson {
             sequence,
-            learned: SystemTime::now(),
+            learned: clock::now(),
             book: file.book,
             dataset: dataset.to_owned(),
             lesson,

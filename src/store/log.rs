@@ -1,7 +1,7 @@
 //! An append-only file of checksummed entries, each durable before the call that adds it returns.
 
 use std::fs::{self, File};
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,7 +12,7 @@ use super::first_entry::FirstEntry;
 use crate::codec::{Format, seal, unseal};
 use crate::error::At;
 use crate::protocol::{Event, Recorder};
-use crate::{Error, Result};
+use crate::{Error, Result, clock};
 
 const FORMAT: Format = Format {
     name: "journal",
@@ -37,7 +37,7 @@ pub(crate) struct Log {
 /// The length comes twice, the second time inverted, so that a damaged one is not mistaken for a torn tail.
 fn frame(event: Event) -> Vec<u8> {
     let body = seal(&Entry {
-        time: SystemTime::now(),
+        time: clock::now(),
         event,
     });
     let length = body.len() as u32;
@@ -87,6 +87,14 @@ impl Log {
     /// Reads a log without changing it.
     pub(crate) fn read(path: &Path) -> Result<Vec<Entry>> {
         Ok(parse(path)?.0)
+    }
+
+    /// Whether this release began the log at `path`.
+    pub(super) fn is_of_this_version(path: &Path) -> bool {
+        let header = FORMAT.header();
+        let mut start = vec![0; header.len()];
+        let read = File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == header
     }
 
     /// Makes a log that holds `events`.

@@ -74,6 +74,8 @@ impl Expectations {
 
     /// The sessions that a ledger of these `editions` does not cover.
     pub(crate) fn unmet(&self, editions: &BTreeMap<u32, Edition>) -> impl Iterator<Item = &Begin> {
-        self.0.iter().filter(|begin| !begin.is_covered_by(editions))
+        self.0
+            .iter()
+            .filter(|begin| !Edition::cover(editions, &begin.editions))
     }
 }

@@ -2,8 +2,10 @@
 
 mod answers;
 mod card;
+mod digest;
 mod files;
 mod first_entry;
+mod folding;
 mod home;
 mod identity;
 mod journal;
@@ -17,10 +19,12 @@ mod platform;
 
 pub(crate) use answers::AnswersFile;
 pub use card::{Card, Fingerprint};
+pub(crate) use digest::Digest;
+use digest::Stub;
 pub(crate) use files::replace_file;
 pub(crate) use home::{Claim, Home};
 pub(crate) use identity::Identity;
-pub(crate) use journal::{DAY, Journal, SessionFile};
+pub(crate) use journal::{Journal, SessionFile};
 pub(crate) use ledger::{Ledger, Snapshot};
 pub(crate) use lessons::{KeptLesson, Lessons};
 pub(crate) use log::{Entry, Log};

@@ -180,7 +180,11 @@ fn a_full_disk_is_a_clear_error_and_the_same_command_then_finishes() {
                 "{message}"
             );
             succeeded(scene.start(0).wait());
-            succeeded(survivor.wait());
+            let survivor = survivor.wait();
+            let was_told =
+                String::from_utf8_lossy(&survivor.stderr).contains("its own disk is full");
+            assert!(was_told || place == "out-a");
+            succeeded(survivor);
         },
     );
 }

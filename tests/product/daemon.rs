@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{
-    Running, Sites, World, command, eventually, failed, fails, free_address, json, succeeded, text,
+    Running, Sites, World, command, eventually, failed, fails, free_address, succeeded, text,
 };
 
 impl Sites {
@@ -30,15 +30,21 @@ impl Sites {
         eventually("the daemon answered", || {
             command(self.folder(), &format!("status --home {name}"))
                 .output()
-                .unwrap()
-                .status
-                .success()
+                .is_ok_and(|output| !output.stdout.is_empty())
         });
         running
     }
 
     pub fn status(&self, name: &str) -> serde_json::Value {
-        json(self.folder(), &format!("status --home {name}"))
+        let output = command(self.folder(), &format!("status --home {name} --json"))
+            .output()
+            .unwrap();
+        let status: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(
+            output.status.success(),
+            status["troubles"] == serde_json::json!([])
+        );
+        status
     }
 
     pub fn logged(&self, name: &str, words: &str) {
@@ -56,24 +62,24 @@ impl Sites {
         });
     }
 
-    fn finished(&self, name: &str) -> u64 {
+    pub fn finished(&self, name: &str) -> u64 {
         self.status(name)["peers"][0]["datasets"][0]["sessions"]
             .as_u64()
             .unwrap_or(0)
     }
 
-    fn both_finish(&self, sessions: u64) {
+    pub fn both_finish(&self, sessions: u64) {
         eventually("both had the session", || {
             self.finished("a") >= sessions && self.finished("b") >= sessions
         });
     }
 
-    fn served(&self) -> [String; 2] {
+    pub fn served(&self) -> [String; 2] {
         ["served-a/labels.csv", "served-b/labels.csv"].map(|path| text(self.path(path)))
     }
 
     /// `a` listens, and `b` dials.
-    fn serve_both(&self) -> [Running; 2] {
+    pub fn serve_both(&self) -> [Running; 2] {
         self.configure("a", &format!("listen = '{}'", self.address), "'b'");
         self.configure("b", &format!("peer.a.connect = '{}'", self.address), "'a'");
         [self.serve("a"), self.serve("b")]

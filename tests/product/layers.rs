@@ -10,9 +10,11 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::support::text;
 
 /// From the bottom up, as docs/architecture.md lists them.
-const LAYERS: [&str; 25] = [
+const LAYERS: [&str; 28] = [
     "error",
     "text",
+    "clock",
+    "lock",
     "limits",
     "names",
     "progress",
@@ -30,6 +32,7 @@ const LAYERS: [&str; 25] = [
     "fit",
     "store",
     "net",
+    "relay",
     "output",
     "site",
     "live",

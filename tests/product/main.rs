@@ -15,4 +15,6 @@ mod lessons;
 mod manual;
 mod network;
 mod output;
+mod relay;
 mod review;
+mod troubles;

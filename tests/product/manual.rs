@@ -101,6 +101,12 @@ fn the_camera_walkthrough_runs() {
 }
 
 #[test]
+#[ignore = "needs bash and awk; scripts/test.sh runs it"]
+fn the_relay_example_runs() {
+    assert!(shell(&commands("docs/relay.md")).contains("Learned from south"));
+}
+
+#[test]
 fn completions_name_the_commands() {
     assert!(ok(root(), "completions bash").contains("reset-ledger"));
 }

@@ -170,8 +170,10 @@ fn the_folder_ends_as_label_would_write_it_also_past_the_sample() {
             assert_eq!(server.answer(row, Some(label), None).0, 200);
         }
         assert_eq!(server.answer(0, None, Some("c1")).0, 200);
+        assert_eq!(server.answer(5, None, Some("c0")).0, 400);
+        assert_eq!(server.answer(8 * each + 9, Some("4.0"), None).0, 200);
         server.close();
-        assert_eq!(answers_in(folder.path()).len(), 4);
+        assert_eq!(answers_in(folder.path()).len(), 5);
         ok(
             folder.path(),
             "label a.csv --labels out/corrections.csv --out again",
@@ -249,10 +251,10 @@ fn no_tab_review_or_saved_file_overwrites_another() {
     .unwrap();
     assert_eq!(server.answer(5, Some("c1"), Some("c0")).0, 200);
     assert_eq!(answers_in(folder.path()), ["r6 c0", "r7 c2", "r5 c1"]);
-    fs::remove_dir_all(folder.path().join("out")).ok();
-    assert_eq!(server.answer(8, Some("c0"), None).0, 200);
+    fs::rename(folder.path().join("out"), folder.path().join("gone")).unwrap();
     server.close();
-    assert_eq!(answers_in(folder.path()).len(), 4);
+    assert_eq!(answers_in(folder.path()).len(), 3);
+    assert!(text(folder.path().join("out/labels.csv")).contains("r7,c2,1.000,given"));
 
     fs::write(
         folder.path().join("out/corrections.csv"),

@@ -63,8 +63,8 @@ def test_by_keyboard(review):
     press(page, "Enter")
     seen = members(page)
     page.locator("#members input").last.focus()
-    press(page, " ", "Tab", *"novel", "Enter", "Tab", "Enter")
-    expected |= dict.fromkeys(seen[:-1], "novel")
+    press(page, " ", "Control+z", *"a novel", "Enter", "Tab", "Enter")
+    expected |= dict.fromkeys(seen[:-1], "a novel")
     expect_answers(page, len(expected))
     assert len(seen) == 10
     assert accepted() == expected

@@ -154,3 +154,24 @@ def test_a_forked_process_can_work_too():
     model = colabel.label(NORTH).model
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert np.array_equal(pool.apply_async(predict, [model]).get(60), predict(model))
+
+
+def test_sites_meet_at_a_relay(tmp_path, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    sites = [colabel.Site(tmp_path / name) for name in "ab"]
+    cards = [site.init(name) for site, name in zip(sites, "ab", strict=True)]
+    for site, card in zip(sites, reversed(cards), strict=True):
+        site.trust(card)
+    features, labels, _ = zip(sample(0), sample(1), strict=True)
+    with subprocess.Popen(["colabel", "relay", "--listen", "127.0.0.1:0"], stdout=subprocess.PIPE, text=True) as relay:
+        try:
+            url = relay.stdout.readline().strip()
+            with pytest.raises(colabel.NetworkError) as absent:
+                sites[0].check("b", relay=url)
+            with ThreadPoolExecutor() as threads:
+                runs = [threads.submit(sites[n].run, features[n], labels[n], peer="ba"[n], relay=url) for n in (0, 1)]
+        finally:
+            relay.terminate()
+    assert absent.value.kind == "peer-absent"
+    for run, expected in zip(runs, colabel.simulate(features, labels), strict=True):
+        assert list(run.result().labels) == list(expected.labels)

@@ -186,6 +186,8 @@ impl Answers<'_> {
                 " (its ids must be row numbers from 0, as {})",
                 self.miscount(dataset)
             )
+        } else if self.table.is_review() {
+            "; if that row was deleted, delete this line too".into()
         } else {
             String::new()
         }

@@ -1,18 +1,18 @@
 //! All that the page's script draws.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::SystemTime;
 
 use serde::Serialize;
 
 use super::Delivery;
 use super::cards::{Answered, Dealer, RowCard, striking_columns};
 use super::map::Chart;
-use crate::Result;
 use crate::data::Dataset;
 use crate::math::vector;
 use crate::output::discovered::Specimens;
 use crate::output::{Finished, PeerSummary, Summary};
+use crate::privacy::hash_row;
+use crate::{Result, clock};
 
 /// The most rows in the queue, clusters, and earlier answers whose rows are shown.
 const LISTED: usize = 100;
@@ -20,8 +20,8 @@ const LISTED: usize = 100;
 const EXAMPLES: usize = 4;
 const ALL_EXAMPLES: usize = 2000;
 const BINS: usize = 10;
-/// The rows by which the browser knows a data set again, after more were added.
-const FIRST_ROWS: usize = 8;
+/// The rows by which the browser knows a data set again.
+const WITNESSES: usize = 32;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,8 +49,7 @@ struct ClusterLine {
 #[serde(rename_all = "camelCase")]
 pub(super) struct PageContent<'a> {
     is_live: bool,
-    /// Under which the browser keeps answers.
-    key: String,
+    witnesses: Vec<String>,
     site: Option<&'a str>,
     data: Option<String>,
     /// In milliseconds since 1970.
@@ -74,17 +73,21 @@ pub(super) struct PageContent<'a> {
     cards: Vec<RowCard<'a>>,
 }
 
-fn key(finished: &Finished) -> String {
-    let dataset = finished.dataset();
-    let first = dataset.rows().min(FIRST_ROWS);
-    let mut hasher = blake3::Hasher::new();
-    hasher.update(bytemuck::cast_slice(
-        dataset.features.select(0..first).values(),
-    ));
-    for text in dataset.ids[..first].iter().chain(&finished.provenance.site) {
-        hasher.update(text.as_bytes());
-    }
-    hasher.finalize().to_hex()[..16].to_owned()
+/// A hash of the id and the features of a few rows. They are chosen by their content, so most stay as rows come and go.
+fn witnesses(finished: &Finished) -> Vec<String> {
+    let survey = &finished.rows.survey;
+    let rows = &survey.order[..survey.order.len().min(WITNESSES)];
+    // Two sites of a simulation may have the same rows.
+    let place = finished.provenance.seat.map_or(0, |seat| seat.place);
+    let witness = |(&row, features): (&u32, &[f32])| {
+        let id = &finished.dataset().ids[row as usize];
+        let hash = blake3::hash(format!("{place} {} {id}", hash_row(features)).as_bytes());
+        hash.to_hex()[..12].to_owned()
+    };
+    rows.iter()
+        .zip(survey.raw(rows).iter())
+        .map(witness)
+        .collect()
 }
 
 /// The data set's name, or else its file's.
@@ -200,13 +203,12 @@ impl<'a> PageContent<'a> {
                 dataset.labels[row].as_deref()?,
             ))
         });
-        let since = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH);
         let mut content = Self {
             is_live: delivery == Delivery::Live,
-            key: key(finished),
+            witnesses: witnesses(finished),
             site: finished.provenance.site.as_deref(),
             data: data_name(finished),
-            made: since.unwrap_or_default().as_millis(),
+            made: clock::since_1970(clock::now()).as_millis(),
             rows: summary.rows,
             given: summary.given,
             doubtful: summary.doubtful,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{MAIN_SEPARATOR, Path};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use data_encoding::BASE64;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::Delivery;
 use crate::data::Dataset;
 use crate::embed::thumbnail;
+use crate::lock::locked;
 
 /// The most pictures that the file holds. It links to the others.
 const EMBEDDED: usize = 400;
@@ -39,7 +40,7 @@ pub(super) struct Thumbnails(Mutex<HashMap<usize, String>>);
 
 impl Thumbnails {
     fn made(&self) -> MutexGuard<'_, HashMap<usize, String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     /// Those of the first `rows`. A picture that has gone has none, and nor has any in a build that cannot decode them.

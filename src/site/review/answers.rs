@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use crate::data::{Dataset, Given, ReadOptions, check_class_name};
-use crate::names::{Key, UNKNOWN};
+use crate::names::{Key, UNKNOWN, whole_number};
 use crate::output::{Finished, answers_file};
 use crate::store::AnswersFile;
 use crate::text::quoted;
@@ -117,13 +117,34 @@ impl AnswerBook {
         }
     }
 
-    fn check_label(&self, label: &str, result: &Finished) -> Result<()> {
-        let is_known =
-            label == UNKNOWN || result.model().classes.iter().any(|class| class == label);
-        if is_known {
-            return Ok(());
+    /// `label` as the file will give it back.
+    fn as_read(&self, label: &str, result: &Finished) -> Result<String> {
+        if label == UNKNOWN || result.model().classes.iter().any(|class| class == label) {
+            return Ok(label.to_owned());
         }
-        check_class_name(label, &self.options)
+        let name = whole_number(label);
+        check_class_name(&name, &self.options).map(|()| name.into_owned())
+    }
+
+    /// Refuses to clear an answer that another file would bring back.
+    fn check_clearing(&self, track: &[usize], id: &str) -> Result<()> {
+        if self
+            .base
+            .reviewed
+            .iter()
+            .any(|row| track.binary_search(row).is_ok())
+        {
+            return Err(Error::Input(format!(
+                "the answer for {} comes from a file passed as `labels`; give another, or take it out of that file",
+                quoted(id)
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether the file is still as this review left it.
+    pub(super) fn is_saved(&self) -> bool {
+        self.file.is_as_known()
     }
 
     fn apply(&self, change: &Change, replies: &mut Vec<Reply>, result: &Finished) -> Result<()> {
@@ -147,9 +168,9 @@ impl AnswerBook {
         }
         replies.retain(|reply| !is_about_it(reply));
         let Some(label) = &change.label else {
-            return Ok(());
+            return self.check_clearing(&track, id);
         };
-        self.check_label(label, result)?;
+        let label = self.as_read(label, result)?;
         // A track cannot have two labels, so the answer replaces any that it has.
         let rows = track
             .iter()

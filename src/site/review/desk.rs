@@ -5,6 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::answers::Reply;
+use crate::lock::locked;
 use crate::output::page::Showing;
 use crate::progress::{Progress, Wording};
 
@@ -55,7 +56,7 @@ impl Desk {
     }
 
     fn lock(&self) -> MutexGuard<'_, Bulletin> {
-        self.bulletin.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.bulletin)
     }
 
     pub(super) fn post(&self, change: impl FnOnce(&mut Bulletin)) {

@@ -6,7 +6,7 @@ mod answers;
 mod desk;
 mod learning;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ pub(crate) use self::desk::Bulletin;
 use self::desk::Desk;
 use self::learning::Study;
 use super::{Finished, Job, Site};
+use crate::lock::locked;
 use crate::progress::Progress;
 use crate::{Error, Result};
 
@@ -115,6 +116,9 @@ impl Review {
 
     /// Takes no more answers, and waits until the folder has the result of all.
     pub(crate) fn close(&self, progress: &dyn Progress) -> Result<Arc<Finished>> {
+        // Someone may have edited the file since the last answer, or deleted its folder.
+        let is_saved = locked(&self.book).as_ref().is_none_or(AnswerBook::is_saved);
+        let saved = if is_saved { Ok(()) } else { self.answer(&[]) };
         // The file stays claimed until the folder is written.
         let _book = locked(&self.book).take();
         self.desk.post(|bulletin| bulletin.is_closing = true);
@@ -127,6 +131,7 @@ impl Review {
         last.warnings
             .iter()
             .for_each(|warning| progress.warn(warning));
+        saved?;
         match last.trouble {
             Some(trouble) => Err(Error::Input(format!(
                 "every answer is saved, but {trouble}"
@@ -140,8 +145,4 @@ impl Drop for Review {
     fn drop(&mut self) {
         self.desk.post(|bulletin| bulletin.is_closing = true);
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

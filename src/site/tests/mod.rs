@@ -4,6 +4,7 @@ mod churn;
 mod continuity;
 mod discovery;
 mod faults;
+mod folding;
 mod gate;
 mod histories;
 mod ledger;

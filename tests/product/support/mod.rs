@@ -1,5 +1,6 @@
 //! Synthetic data, and ways to run the command.
 
+pub mod middlemen;
 pub mod relay;
 mod sites;
 mod synthetic;
@@ -20,6 +21,9 @@ pub fn command(folder: &Path, words: &str) -> Command {
         .current_dir(folder)
         .args(words.split(' '))
         .env("COLABEL_HOME", folder.join("unused-home"));
+    for proxy in ["HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"] {
+        command.env_remove(proxy).env_remove(proxy.to_lowercase());
+    }
     command
 }
 
