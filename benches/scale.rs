@@ -1,18 +1,14 @@
 //! Time by phase, peak heap, bytes sent and accuracy, on synthetic data. See docs/performance.md.
 //!
-//! `cargo bench -- [CASE ...]` with cases from: product, office, 100k, 1m, classes, identities, latency.
-
-#[path = "../tests/product/support/relay.rs"]
-mod relay;
+//! `cargo bench -- [CASE ...]` with cases from: product, office, 100k, 1m, classes, identities.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use colabel::math::{Matrix, rng};
 use colabel::progress::Progress;
@@ -181,65 +177,6 @@ impl Case {
             summaries[0].bytes_sent
         );
     }
-
-    /// Times two `colabel run` processes, directly and through a relay that adds a round trip of 200 ms.
-    fn latency(&self) {
-        let folder = tempfile::tempdir().unwrap();
-        self.save(folder.path());
-        let colabel = |words: &str| {
-            Command::new(env!("CARGO_BIN_EXE_colabel"))
-                .args(words.split_whitespace())
-                .arg("--quiet")
-                .current_dir(folder.path())
-                .stdout(Stdio::piped())
-                .spawn()
-                .unwrap()
-        };
-        let cards = ["a", "b"].map(|name| {
-            String::from_utf8(
-                colabel(&format!("init --name {name} --home {name}"))
-                    .wait_with_output()
-                    .unwrap()
-                    .stdout,
-            )
-            .unwrap()
-        });
-        for (name, card) in ["b", "a"].into_iter().zip(cards) {
-            assert!(
-                colabel(&format!("trust {card} --home {name}"))
-                    .wait()
-                    .unwrap()
-                    .success()
-            );
-        }
-        let address = std::net::UdpSocket::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .to_string();
-        let relay = relay::Relay::to(&address, Duration::from_millis(100));
-        for (link, target) in [
-            ("loopback", address.clone()),
-            ("200 ms round trip", relay.address.to_string()),
-        ] {
-            let run = |name: &str, rest: String| {
-                colabel(&format!(
-                    "run {name}.npy --labels {name}.csv --home {name} --out out-{name} {rest}"
-                ))
-            };
-            let began = Instant::now();
-            for mut peer in [
-                run("a", format!("--peer b --listen {address}")),
-                run("b", format!("--peer a --connect {target}")),
-            ] {
-                assert!(peer.wait().unwrap().success());
-            }
-            println!(
-                "Two processes, {link}: {:.2} s",
-                began.elapsed().as_secs_f32()
-            );
-        }
-    }
 }
 
 fn product_rate() {
@@ -274,7 +211,7 @@ fn main() {
         classes: 100,
         identities: false,
     };
-    let cases: [(&str, &dyn Fn()); 8] = [
+    let cases: [(&str, &dyn Fn()); 6] = [
         ("product", &product_rate),
         ("office", &|| office.measure()),
         ("100k", &|| large(100_000).measure()),
@@ -299,7 +236,6 @@ fn main() {
             }
             .measure()
         }),
-        ("latency", &|| office.latency()),
     ];
     cases
         .iter()
