@@ -46,7 +46,8 @@ impl RunRelay {
         runtime()?.block_on(async {
             let mut orders = service::orders()?;
             let relay = Relay::open(options)?;
-            console.print(format!("{scheme}://{}\n", relay.address()?))?;
+            let url = format!("{scheme}://{}", relay.address()?);
+            console.answer_as(format!("{url}\n"), &serde_json::json!({ "url": url }))?;
             info!("relaying");
             tokio::spawn(relay.serve());
             // It follows its files by itself, so an order to reload needs nothing.

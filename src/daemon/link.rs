@@ -136,11 +136,11 @@ pub(super) async fn attend(service: Arc<Service>, connection: Connection) {
     };
     connection.close(Closing::Done);
     if let Err(cause) = ended {
-        info!(
-            peer = peer.name,
-            "disconnected: {}",
-            service.describe(&cause)
-        );
+        let cause = service.describe(&cause);
+        info!(peer = peer.name, "disconnected: {cause}");
+        if !service.is_linked(&peer) {
+            service.state().dial_errors.insert(peer.name, cause);
+        }
     }
 }
 

@@ -171,6 +171,11 @@ impl Schedule {
         (slot.woken, slot.record.last_error) = (false, Some(cause));
     }
 
+    /// The peer could not begin a session. The request for it has already been postponed.
+    pub(crate) fn excused(&mut self, dataset: &str, peer: &str, cause: String) {
+        self.slot(dataset, peer).record.last_error = Some(cause);
+    }
+
     /// Whoever asked for the session, it leaves nothing due, so it causes no other.
     pub(crate) fn finished(&mut self, dataset: &str, peer: &str, stamp: Stamp) {
         let slot = self.slot(dataset, peer);

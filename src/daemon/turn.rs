@@ -10,7 +10,7 @@ use super::state::{Logged, Service};
 use super::troubles::{Topic, is_own};
 use super::{Config, DatasetConfig};
 use crate::net::{Connection, Stream};
-use crate::protocol::{Concluded, Party};
+use crate::protocol::{Concluded, Hello, Message, Party};
 use crate::store::Peer;
 use crate::{Error, Result};
 
@@ -162,12 +162,30 @@ impl Turn<'_> {
         self.report(result);
     }
 
+    /// The hello that `opening` must be. An excuse in its place goes into the status of the data set that it names.
+    fn hello_in(&self, opening: Message) -> Result<Hello> {
+        let excused = match &opening {
+            Message::Excuse(_, name) => self.config.grant(&self.peer.name, name).ok(),
+            _ => None,
+        };
+        opening.into_hello().inspect_err(|error| {
+            if let Some((name, _)) = excused {
+                let cause = self.service.describe(error);
+                self.service
+                    .state()
+                    .schedule
+                    .excused(name, &self.peer.name, cause);
+            }
+        })
+    }
+
     fn serve_on(&self, stream: &mut Stream) -> Result<()> {
         self.service
             .site
             .handshake(self.peer.key, stream)?
             .guarded(|handshake| {
-                let hello = handshake.hello()?;
+                let opening = handshake.receive()?;
+                let hello = self.hello_in(opening)?;
                 let (name, dataset) = self.config.grant(&self.peer.name, &hello.dataset)?;
                 self.run(name, dataset, |party| {
                     party.converse(handshake, Some(hello))

@@ -84,18 +84,37 @@ fn acceptor(paths: &[PathBuf], contents: &[Vec<u8>]) -> Result<TlsAcceptor> {
     Ok(Arc::new(config).into())
 }
 
-/// From a file with a card on each line.
-fn keys(paths: &[PathBuf], contents: &[Vec<u8>]) -> Result<HashSet<KeyHash>> {
-    let text = String::from_utf8_lossy(&contents[0]);
-    let mut keys = HashSet::new();
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+/// The key on each line of a file of cards.
+fn listed(path: &Path, content: &[u8]) -> Vec<Result<KeyHash>> {
+    let text = String::from_utf8_lossy(content);
+    let key = |(line, number): (&str, usize)| {
         let card = line.split('#').next().unwrap_or_default().trim();
-        if !card.is_empty() {
-            let card: Card = card
-                .parse()
-                .map_err(|error| Error::in_file(&paths[0], format!("line {number}: {error}")))?;
-            keys.insert(card.key.0);
-        }
+        (!card.is_empty()).then(|| match card.parse::<Card>() {
+            Ok(card) => Ok(card.key.0),
+            Err(error) => Err(Error::in_file(path, format!("line {number}: {error}"))),
+        })
+    };
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .zip(1..)
+        .filter_map(key)
+        .collect()
+}
+
+/// A slip on one line must not keep a site in that was taken off another.
+fn sound_keys(paths: &[PathBuf], contents: &[Vec<u8>]) -> Result<HashSet<KeyHash>> {
+    let keys: HashSet<KeyHash> = listed(&paths[0], &contents[0])
+        .into_iter()
+        .filter_map(|key| {
+            key.inspect_err(|error| warn!("a line admits nobody: {error}"))
+                .ok()
+        })
+        .collect();
+    if keys.is_empty() {
+        warn!(
+            "{} holds no card, so nobody is admitted",
+            paths[0].display()
+        );
     }
     Ok(keys)
 }
@@ -107,12 +126,18 @@ pub(super) struct Papers {
 
 impl Papers {
     pub(super) fn read(tls: Option<[PathBuf; 2]>, allow: Option<PathBuf>) -> Result<Self> {
+        // At the start, its operator is there to mend a slip.
+        if let Some(path) = &allow {
+            listed(path, &fs::read(path).at(path)?)
+                .into_iter()
+                .try_for_each(|key| key.map(drop))?;
+        }
         Ok(Self {
             tls: tls
                 .map(|paths| Derived::new(paths.into(), acceptor))
                 .transpose()?,
             allowed: allow
-                .map(|path| Derived::new(vec![path], keys))
+                .map(|path| Derived::new(vec![path], sound_keys))
                 .transpose()?,
         })
     }

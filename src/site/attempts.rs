@@ -101,7 +101,11 @@ impl<'a> Attempts<'a> {
     fn gave_up(&self) -> Error {
         let Contact { peer, cause, .. } = &self.contact;
         let waited = humantime::format_duration(self.timeout);
-        Error::Network(format!("gave up on {} after {waited}: {cause}", peer.name))
+        let text = format!("gave up on {} after {waited}: {cause}", peer.name);
+        match self.contact.obstacle {
+            Some(obstacle) => Error::Blocked(obstacle, text),
+            None => Error::Network(text),
+        }
     }
 
     /// Runs sessions on `connection` until one has used both sites' present cell tables.

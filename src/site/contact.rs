@@ -10,6 +10,7 @@ use tokio::time::timeout_at;
 
 use super::stopping::unless_stopped;
 use super::{Peer, Route, Site};
+use crate::error::Obstacle;
 use crate::lock::locked;
 use crate::net::relay::{Attendance, RelayUrl};
 use crate::net::{self, Closing, Connection, Listener, Purpose, Stream, Transport, Trusted, Ways};
@@ -116,6 +117,8 @@ pub(super) struct Contact<'a> {
     pub progress: &'a dyn Progress,
     /// Why there is no connection.
     pub cause: String,
+    /// Where the way through the relay was closed at the last attempt, if it was.
+    pub obstacle: Option<Obstacle>,
     has_connected: bool,
     transport: Transport,
     ways: Ways,
@@ -175,6 +178,7 @@ impl<'a> Contact<'a> {
             peer,
             progress,
             cause,
+            obstacle: None,
             has_connected: false,
             transport,
             ways,
@@ -228,10 +232,16 @@ impl<'a> Contact<'a> {
         }
         match outcome.unwrap_or(Ok(None)) {
             Ok(connection) => {
-                self.has_connected |= connection.is_some();
+                if connection.is_some() {
+                    self.has_connected = true;
+                    self.obstacle = None;
+                }
                 return Ok(connection);
             }
-            Err(Error::Blocked(_, cause)) => self.report(cause),
+            Err(Error::Blocked(obstacle, cause)) => {
+                self.obstacle = Some(obstacle);
+                self.report(cause);
+            }
             // How a connection was lost says more than the silence that follows it.
             Err(Error::Network(_)) if self.has_connected => {}
             Err(Error::Network(cause)) => self.cause = cause,

@@ -202,6 +202,19 @@ fn check_tells_each_obstacle_from_the_others_and_disturbs_nothing() {
         (&down, ("HTTPS_PROXY", &*user), "relay-down", "status 502"),
         (&relay, ("HTTPS_PROXY", &stranger), "proxy", "status 407"),
         (&relay, ("HTTPS_PROXY", &closed), "proxy", "cannot be used"),
+        (&relay, ("ALL_PROXY", &closed), "proxy", "in ALL_PROXY"),
+        (
+            &relay,
+            ("HTTPS_PROXY", "no proxy"),
+            "proxy",
+            "is no address",
+        ),
+        (
+            &relay,
+            ("SSL_CERT_FILE", "gone.pem"),
+            "relay-down",
+            "gone.pem",
+        ),
         (
             &relay,
             ("SSL_CERT_FILE", "cards"),
@@ -239,6 +252,12 @@ fn check_tells_each_obstacle_from_the_others_and_disturbs_nothing() {
     assert!(sites.sessions("a").is_empty());
     succeeded(start("b").wait());
     assert_eq!(stderr(&a.wait()).matches("lost").count(), 0);
+    let impatient = sites.run("a", &format!("{down} --timeout 1 --json"));
+    assert_eq!(kind(&impatient.wait()), "relay-down");
+    fs::write(sites.path("cards"), format!("{}a slip\n", cards[0])).unwrap();
+    eventually("b was off the list", || {
+        kind(&sites.probe(&relay, &[believes])) == "relay-refused"
+    });
     for url in [
         "relay.example",
         "https://relay.example",
@@ -248,7 +267,7 @@ fn check_tells_each_obstacle_from_the_others_and_disturbs_nothing() {
         fails(
             sites.folder(),
             &Sites::words("a", &format!("--relay {url}")),
-            "is not a --relay's address",
+            "is no address for --relay",
         );
     }
 }
@@ -282,5 +301,8 @@ fn two_daemons_meet_at_a_relay_and_say_when_it_is_down() {
     eventually("b was no longer expected", || {
         stderr(&sites.probe(&format!("--relay {url}"), &[]))
             .contains("not waiting for this site's key")
+    });
+    eventually("b's status said why", || {
+        sites.status("b")["peers"][0]["dial_error"].is_string()
     });
 }

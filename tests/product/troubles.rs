@@ -29,6 +29,11 @@ fn a_daemon_that_lacks_its_data_says_so_to_its_peer_and_in_its_status_whoever_di
         sites.logged(other, "the peer declined: one of its files");
         sites.has_trouble(name, &format!("{name}.csv"));
         sites.is_healthy(other);
+        eventually("the peer's status had the cause", || {
+            sites.status(other)["peers"][0]["datasets"][0]["last_error"]
+                .to_string()
+                .contains("the peer declined")
+        });
         assert!(!text(sites.path(&format!("{other}.log"))).contains(&format!("{name}.csv")));
         fs::rename(sites.path("away"), &data).unwrap();
         sites.both_finish(1);

@@ -18,7 +18,13 @@ struct Authorities {
 }
 
 pub(super) fn client_config() -> Result<ClientConfig, Box<dyn std::error::Error + Send + Sync>> {
-    let certificates = rustls_native_certs::load_native_certs().certs;
+    let mut found = rustls_native_certs::load_native_certs();
+    if found.certs.is_empty()
+        && let Some(error) = found.errors.pop()
+    {
+        return Err(error.into());
+    }
+    let certificates = found.certs;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates.iter().cloned());
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build()?;

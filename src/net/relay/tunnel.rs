@@ -1,8 +1,8 @@
 //! The WebSocket to a relay: TCP, through any proxy, and TLS.
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{env, io};
 
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
@@ -13,13 +13,14 @@ use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_tungstenite::WebSocketStream;
 
-use super::url::authority;
+use super::url::{authority, is_host_and_port};
 use super::{RelayUrl, authorities, wire};
 use crate::error::Obstacle;
 
 /// The time for each step.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
 const LONGEST_REPLY: usize = 16 << 10;
+const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 
 /// Any stream of bytes.
 pub(crate) trait Pipe: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -41,13 +42,18 @@ impl Outage {
         }
     }
 
-    /// It names the proxy without any password.
-    fn of_proxy(proxy: &Uri, cause: impl std::fmt::Display) -> Self {
+    fn of_proxy(variable: &str, cause: impl std::fmt::Display) -> Self {
         Self {
             obstacle: Obstacle::Proxy,
-            cause: format!("the proxy {} in HTTPS_PROXY {cause}", authority(proxy, 80)),
+            cause: format!("the proxy in {variable} {cause}"),
         }
     }
+}
+
+struct Proxy {
+    intercept: Intercept,
+    /// What names it. Messages never quote the value, which may hold a password.
+    variable: &'static str,
 }
 
 async fn in_time<T>(step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
@@ -99,8 +105,8 @@ async fn ask_for_tunnel(pipe: &mut dyn Pipe, target: &str, proxy: &Intercept) ->
         .ok_or_else(|| io::Error::other("its reply is not HTTP"))
 }
 
-async fn through(proxy: &Intercept, url: &RelayUrl) -> Result<Box<dyn Pipe>, Outage> {
-    let uri = proxy.uri();
+async fn through(proxy: &Proxy, url: &RelayUrl) -> Result<Box<dyn Pipe>, Outage> {
+    let uri = proxy.intercept.uri();
     let open = async {
         let mut pipe = match uri.scheme_str() {
             Some("http") => tcp(&authority(uri, 80)).await?,
@@ -111,38 +117,78 @@ async fn through(proxy: &Intercept, url: &RelayUrl) -> Result<Box<dyn Pipe>, Out
                 ));
             }
         };
-        let status = in_time(ask_for_tunnel(&mut pipe, &url.authority(), proxy)).await?;
+        let status = in_time(ask_for_tunnel(
+            &mut pipe,
+            &url.authority(),
+            &proxy.intercept,
+        ))
+        .await?;
         Ok((pipe, status))
     };
     let (pipe, status) = open
         .await
-        .map_err(|error| Outage::of_proxy(uri, format!("cannot be used: {error}")))?;
+        .map_err(|error| Outage::of_proxy(proxy.variable, format!("cannot be used: {error}")))?;
     let advice = match status {
         200..300 => return Ok(pipe),
-        502..=504 => {
+        500 | 502..=504 => {
             return Err(Outage::of_relay(
                 url,
                 format!("the proxy got no answer from it (status {status})"),
             ));
         }
-        407 => "write its user and password as http://USER:PASSWORD@HOST:PORT",
+        401 | 407 => "check its user and password, in http://USER:PASSWORD@HOST:PORT",
         _ => "ask its operator to allow that, or use a relay on port 443",
     };
     let target = url.authority();
     Err(Outage::of_proxy(
-        uri,
+        proxy.variable,
         format!("refuses to connect to {target} (status {status}); {advice}"),
     ))
 }
 
+/// The first of these variables that has a value.
+fn first_set(variables: &[&'static str]) -> Option<(&'static str, String)> {
+    variables.iter().find_map(|&variable| {
+        let value = env::var(variable).ok().filter(|value| !value.is_empty())?;
+        Some((variable, value))
+    })
+}
+
 /// The proxy that the environment names for `url`. Any WebSocket needs a tunnel, as HTTPS does.
-fn proxy_for(url: &RelayUrl) -> Option<Intercept> {
-    Matcher::from_env().intercept(&format!("https://{}", url.authority()).parse().ok()?)
+///
+/// `Matcher::from_env` would go round a proxy whose address it cannot read.
+fn proxy_for(url: &RelayUrl) -> Result<Option<Proxy>, Outage> {
+    let Some((variable, address)) = first_set(&PROXY_VARIABLES) else {
+        return Ok(None);
+    };
+    let (_, exempt) = first_set(&["NO_PROXY", "no_proxy"]).unwrap_or_default();
+    let no_address = || {
+        Outage::of_proxy(
+            variable,
+            "is no address; write http://USER:PASSWORD@HOST:PORT",
+        )
+    };
+    let matcher = Matcher::builder()
+        .https(address)
+        .no(exempt)
+        .build_strict()
+        .map_err(|_| no_address())?;
+    let target = format!("https://{}", url.authority())
+        .parse()
+        .map_err(|error| Outage::of_relay(url, error))?;
+    match matcher.intercept(&target) {
+        // A bad port would be taken for none, and the password sent to port 80.
+        Some(intercept) if !is_host_and_port(intercept.uri()) => Err(no_address()),
+        intercept => Ok(intercept.map(|intercept| Proxy {
+            intercept,
+            variable,
+        })),
+    }
 }
 
 pub(super) async fn open(url: &RelayUrl) -> Result<WebSocketStream<Box<dyn Pipe>>, Outage> {
     let down = |error| Outage::of_relay(url, error);
-    let mut pipe = match proxy_for(url) {
+    let mut pipe = match proxy_for(url)? {
         Some(proxy) => through(&proxy, url).await?,
         None => tcp(&url.authority()).await.map_err(down)?,
     };

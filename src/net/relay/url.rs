@@ -16,19 +16,11 @@ impl FromStr for RelayUrl {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let is_sound = |uri: &Uri| {
-            let host = uri.host().unwrap_or_default();
-            // That leaves no room for a user's name, or for a port that is no number.
-            let plain = uri
-                .port()
-                .map_or(host.to_owned(), |port| format!("{host}:{port}"));
-            matches!(uri.scheme_str(), Some("ws" | "wss"))
-                && !host.is_empty()
-                && uri.authority().is_some_and(|authority| *authority == plain)
-        };
+        let is_sound =
+            |uri: &Uri| matches!(uri.scheme_str(), Some("ws" | "wss")) && is_host_and_port(uri);
         text.parse().ok().filter(is_sound).map(Self).ok_or_else(|| {
             Error::Input(format!(
-                "{} is not a `relay`'s address; write wss://HOST, or ws://HOST:PORT for one without TLS",
+                "{} is no address for `relay`; write wss://HOST, or ws://HOST:PORT for one without TLS",
                 quoted(text)
             ))
         })
@@ -46,6 +38,15 @@ impl RelayUrl {
     }
 }
 
+/// Whether `uri` has a host, no user's name, and no port but a valid one.
+pub(super) fn is_host_and_port(uri: &Uri) -> bool {
+    let host = uri.host().unwrap_or_default();
+    let plain = uri
+        .port()
+        .map_or(host.to_owned(), |port| format!("{host}:{port}"));
+    !host.is_empty() && uri.authority().is_some_and(|authority| *authority == plain)
+}
+
 /// The host and the port of `uri`, which is the `usual` one unless it names another.
 pub(super) fn authority(uri: &Uri, usual: u16) -> String {
     format!(
@@ -58,5 +59,24 @@ pub(super) fn authority(uri: &Uri, usual: u16) -> String {
 impl fmt::Display for RelayUrl {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(self.0.to_string().trim_end_matches('/'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_port_is_not_taken_for_none() {
+        let uris = [
+            "http://proxy",
+            "http://[::1]:3128",
+            "http://proxy:99999",
+            "http://proxy:port",
+        ];
+        assert_eq!(
+            uris.map(|uri| is_host_and_port(&uri.parse().unwrap())),
+            [true, true, false, false]
+        );
     }
 }

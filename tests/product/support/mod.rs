@@ -24,6 +24,7 @@ pub fn command(folder: &Path, words: &str) -> Command {
     for proxy in ["HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"] {
         command.env_remove(proxy).env_remove(proxy.to_lowercase());
     }
+    command.env_remove("SSL_CERT_DIR");
     command
 }
 
