@@ -33,7 +33,7 @@ def test_the_top_names_the_site_the_data_and_what_was_added(tab, report):
     page = tab(report)
     assert page.title() == "colabel report: Site a · a.csv"
     assert re.search(r"on .*20\d\d.*, with b", page.inner_text("#made"))
-    assert page.inner_text("#peers").startswith("b added kettle")
+    assert page.inner_text("#peers").startswith("b added 1 class: kettle")
     assert re.fullmatch(r"\d+\s*unknown, in 2 clusters", page.inner_text("#unknown"))
     assert set(HOSTILE) <= set(page.locator("#classes td:first-child").all_inner_texts())
 

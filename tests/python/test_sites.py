@@ -86,7 +86,7 @@ def test_keys_and_grants(sites):
     assert after.key != before.key
     with pytest.raises(colabel.PrivacyError, match="`allow_identities`"):
         south.run(SOUTH, peer="north", connect=free_address(), identities=True)
-    with pytest.raises(colabel.InputError, match="one of `listen` and `connect`"):
+    with pytest.raises(colabel.InputError, match="`listen`, `connect` or `relay`"):
         north.run(NORTH, peer="south")
     with pytest.raises(ConnectionError, match="gave up on south"):
         north.run(NORTH, peer="south", listen=free_address(), timeout=1)
