@@ -81,7 +81,7 @@ def measure(rows: int) -> pd.DataFrame:
             ),
         ),
         "label": (lambda: command("label a.parquet --out again"), lambda: here.label(north)),
-        "review, to its address": (start_review, lambda: here.review(north, out="page", open_browser=False).close()),
+        "review, started and stopped": (start_review, lambda: here.review(north, out="page", open_browser=False).close()),
         "predict": (lambda: command("predict b.parquet --model model --out new"), lambda: model.predict(south)),
         "audit": (lambda: command("audit"), here.audit),
         "forget": (lambda: command("forget a.parquet"), lambda: here.forget(north)),
