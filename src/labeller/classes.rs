@@ -1,6 +1,6 @@
 //! The classes that a site ends with: its own, and those that its peers named.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
@@ -38,6 +38,11 @@ pub(crate) struct ClassInfo {
 }
 
 impl ClassInfo {
+    /// The number of each of these `classes`, by its key.
+    pub(super) fn numbers(classes: &[Self]) -> HashMap<&Key, usize> {
+        classes.iter().map(|class| &class.key).zip(0..).collect()
+    }
+
     pub(crate) fn labelled_by(&self) -> LabelledBy {
         match (self.is_own, self.teachers.is_empty()) {
             (false, true) => LabelledBy::Nobody,
@@ -113,8 +118,7 @@ impl Syllabus {
         let mut classes: Vec<ClassInfo> = all.into_values().collect();
         classes.sort_by_cached_key(|class| natural_order(class.key.as_str()));
 
-        let numbers: BTreeMap<&Key, usize> =
-            classes.iter().map(|class| &class.key).zip(0..).collect();
+        let numbers = ClassInfo::numbers(&classes);
         for view in &mut views {
             // A peer without labels can only repeat this site's own, mistakes and all.
             let teaches = view.hints.iter().any(|hint| hint.is_taught);
@@ -135,12 +139,7 @@ impl Syllabus {
 
     /// The number of each of the site's `own` classes.
     pub(crate) fn numbers<'a>(&self, own: impl Iterator<Item = &'a Key>) -> Vec<usize> {
-        let numbers: BTreeMap<&Key, usize> = self
-            .classes
-            .iter()
-            .map(|class| &class.key)
-            .zip(0..)
-            .collect();
+        let numbers = ClassInfo::numbers(&self.classes);
         own.map(|key| numbers[key]).collect()
     }
 }

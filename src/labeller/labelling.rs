@@ -1,6 +1,6 @@
 //! Turns a site's own labels and its lessons into a belief about every row.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
@@ -11,7 +11,7 @@ use super::{
 use super::{disagreement, new_ids, refine, review};
 use crate::cda::Settings;
 use crate::math::Matrix;
-use crate::names::{Key, Label, UNKNOWN};
+use crate::names::{Label, UNKNOWN};
 use crate::privacy::Survey;
 use crate::progress::Progress;
 use crate::torch::Device;
@@ -140,12 +140,7 @@ impl Labelling {
         if choice.new_ids {
             return new_ids::label(site, teachings, choice, progress);
         }
-        let named: Vec<_> = teachings
-            .iter()
-            .map(|all| new_ids::without_proposals(all))
-            .collect();
-        let named: Vec<&Teaching> = named.iter().map(|teaching| &**teaching).collect();
-        Self::from_sample(site, &named, choice, progress)
+        Self::from_sample(site, teachings, choice, progress)
     }
 
     /// A bounded sample is labelled together, and the model that it gives labels the rest.
@@ -159,6 +154,12 @@ impl Labelling {
             dataset, survey, ..
         } = site;
         let identities = choice.settings.identities;
+        // A peer's proposed ids are no classes.
+        let named: Vec<_> = teachings
+            .iter()
+            .map(|all| new_ids::without_proposals(all))
+            .collect();
+        let teachings: Vec<&Teaching> = named.iter().map(|teaching| &**teaching).collect();
         let Sample {
             classes,
             judgements,
@@ -166,7 +167,7 @@ impl Labelling {
             rows,
             repeats,
             problem,
-        } = Sample::new(site, teachings, choice)?;
+        } = Sample::new(site, &teachings, choice)?;
         let views = problem.views.clone();
         let given_points = problem.given.clone();
         let mut inference = problem.solve(Weighers::shipped())?;
@@ -241,8 +242,7 @@ impl Labelling {
 
     /// The beliefs about `rows`, in terms of other `classes`.
     fn beliefs_among(&self, classes: &[ClassInfo], rows: &[u32]) -> Vec<Belief> {
-        let numbers: HashMap<&Key, usize> =
-            classes.iter().map(|class| &class.key).zip(0..).collect();
+        let numbers = ClassInfo::numbers(classes);
         let new: Vec<Option<usize>> = (self.classes.iter())
             .map(|class| numbers.get(&class.key).copied())
             .collect();

@@ -6,8 +6,7 @@ use rayon::prelude::*;
 use super::prototypes::Prototypes;
 use super::shortlist::{Shortlist, Slots};
 use super::{BLOCK, Classifier, log};
-use crate::math::Clustering;
-use crate::math::{Matrix, vector};
+use crate::math::{Clustering, Matrix, vector};
 
 /// What the clusters of every size are compared with.
 pub(super) struct Wholes<'a> {

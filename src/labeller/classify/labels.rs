@@ -5,8 +5,7 @@ use super::colours::Colours;
 use super::surroundings::Surroundings;
 use crate::Result;
 use crate::labeller::Problem;
-use crate::math::Clustering;
-use crate::math::{Matrix, Neighbours, solve_positive, vector};
+use crate::math::{Clustering, Matrix, Neighbours, solve_positive, vector};
 
 /// Labelled points that are kept as each point's nearest.
 const NEAREST: usize = 12;

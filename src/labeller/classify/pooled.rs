@@ -3,8 +3,7 @@
 use super::Placement;
 use super::holdings::{Cluster, Relation, Wholes};
 use super::shortlist::SLOTS;
-use crate::math::Clustering;
-use crate::math::vector;
+use crate::math::{Clustering, vector};
 
 /// The measures of a cluster and a class.
 pub(super) const OF_PAIR: usize = Relation::OTHERS + 5;

@@ -16,7 +16,7 @@ pub(super) use self::proposals::without_proposals;
 pub(crate) use self::proposals::{Proposals, is_proposal};
 use self::register::{Individual, Register};
 use self::traces::{Camera, Trace};
-use super::{Belief, Candidate, Choice, Labelling, Rows, Teaching, Told, review};
+use super::{Belief, Candidate, Choice, ClassInfo, Labelling, Rows, Teaching, Told, review};
 use crate::Result;
 use crate::cda::Method;
 use crate::names::{Key, Label};
@@ -76,12 +76,7 @@ fn beliefs<'a>(
     register: &Register,
     labelling: &Labelling,
 ) -> HashMap<&'a Key, Belief> {
-    let numbers: HashMap<&Key, usize> = labelling
-        .classes
-        .iter()
-        .map(|class| &class.key)
-        .zip(0..)
-        .collect();
+    let numbers = ClassInfo::numbers(&labelling.classes);
     let label = |individual: &Individual| {
         numbers
             .get(&Key::of(&individual.name))
@@ -160,12 +155,7 @@ pub(super) fn label(
         vocabulary: site.vocabulary.with(ids.chain(companions)),
         ..site.clone()
     };
-    let taught: Vec<_> = teachings
-        .iter()
-        .map(|teaching| without_proposals(teaching))
-        .collect();
-    let taught: Vec<&Teaching> = taught.iter().map(|teaching| &**teaching).collect();
-    let mut labelling = Labelling::from_sample(&named, &taught, choice, progress)?;
+    let mut labelling = Labelling::from_sample(&named, teachings, choice, progress)?;
 
     let own: HashSet<&Key> = site
         .vocabulary
